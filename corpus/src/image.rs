@@ -1,0 +1,42 @@
+use std::ops::Range;
+
+use isa::Xlen;
+use serde::{Deserialize, Serialize};
+
+/// A test as bytes in memory, ready to run.
+#[derive(Clone, Debug, Deserialize, Hash, PartialEq, Eq, Serialize)]
+pub struct Image {
+    pub xlen: Xlen,
+    pub entry: u64,
+    /// The test ends with a store to this physical address.
+    pub stop_address: u64,
+    pub segments: Vec<Segment>,
+    pub bus_seed: u64,
+    /// Known only for generated programs.
+    #[serde(skip)]
+    pub bounds: Option<Bounds>,
+}
+
+#[derive(Clone, Debug, Deserialize, Hash, PartialEq, Eq, Serialize)]
+pub struct Segment {
+    pub address: u64,
+    pub bytes: Vec<u8>,
+}
+
+/// Where a generated program may go. One that strays has left defined behaviour.
+#[derive(Clone, Debug, Hash, PartialEq, Eq)]
+pub struct Bounds {
+    /// Start-up, trap handlers and the ending.
+    pub scaffolding: Range<u64>,
+    /// Each block's addresses and number, by address.
+    pub blocks: Vec<(Range<u64>, usize)>,
+    pub data: Range<u64>,
+}
+
+impl Bounds {
+    pub fn block_at(&self, pc: u64) -> Option<&(Range<u64>, usize)> {
+        self.blocks
+            .get(self.blocks.partition_point(|(range, _)| range.end <= pc))
+            .filter(|(range, _)| range.contains(&pc))
+    }
+}

@@ -1,0 +1,90 @@
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use isa::{Profile, RegionKind};
+use libafl::corpus::CorpusId;
+use libafl::inputs::Input;
+use serde::{Deserialize, Serialize};
+
+use crate::file::{Format, checksum, write_atomically};
+use crate::{ElfOptions, Image, Layout, Program};
+
+const FORMAT: Format = Format { magic: b"HiFuzzTC", version: 1 };
+
+/// The largest file that is read, and the most memory that an ELF may fill. A generated program
+/// is under 200 KB, and a Linux kernel about 20 MB.
+pub(crate) const MAX_BYTES: u64 = 256 << 20;
+
+#[derive(Clone, Debug, Deserialize, Hash, PartialEq, Eq, Serialize)]
+pub enum TestCase {
+    Generated(Box<Program>),
+    /// An ELF's contents, which can be run but not edited.
+    Imported(Image),
+}
+
+impl TestCase {
+    /// Reads a test case or a RISC-V ELF.
+    pub fn read(path: &Path, options: ElfOptions) -> Result<Self> {
+        let read = || {
+            let mut file = File::open(path)?;
+            ensure!(file.metadata()?.len() <= MAX_BYTES, "it is over {} MiB", MAX_BYTES >> 20);
+            let mut bytes = Vec::new();
+            (&mut file).take(MAX_BYTES).read_to_end(&mut bytes)?;
+            if bytes.starts_with(FORMAT.magic) {
+                FORMAT.decode(&bytes)
+            } else if bytes.starts_with(b"\x7fELF") {
+                Image::from_elf(&bytes, options).map(Self::Imported)
+            } else {
+                bail!("it is neither a HiFuzz test case nor an ELF file")
+            }
+        };
+        read().with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    pub fn write(&self, path: &Path) -> Result<()> {
+        write_atomically(path, &FORMAT.encode(self)?)
+    }
+
+    /// A name that depends only on the contents.
+    pub fn name(&self) -> String {
+        hex::encode(checksum(&postcard::to_stdvec(self).expect("a test case has no map of unknown length")))
+    }
+
+    pub fn image(&self, profile: &Profile) -> Result<Image> {
+        let image = match self {
+            Self::Generated(program) => return Layout::new(profile).image(program),
+            Self::Imported(image) => image,
+        };
+        ensure!(image.xlen == profile.xlen(), "it is for {}, and the target is {}", image.xlen, profile.xlen());
+        let is_memory = |address, bytes| profile.region(address, bytes).is_some_and(|kind| kind != RegionKind::Device);
+        for segment in &image.segments {
+            let address = segment.address;
+            ensure!(
+                is_memory(address, segment.bytes.len() as u64),
+                "it loads at {address:#x}, outside the target's memory"
+            );
+        }
+        ensure!(
+            is_memory(image.entry, 2),
+            "its entry, {:#x}, is outside the target's memory; give --entry",
+            image.entry
+        );
+        Ok(image.clone())
+    }
+}
+
+impl Input for TestCase {
+    fn to_file<P: AsRef<Path>>(&self, path: P) -> Result<(), libafl::Error> {
+        self.write(path.as_ref()).map_err(|error| libafl::Error::runtime(format!("{error:#}")))
+    }
+
+    fn from_file<P: AsRef<Path>>(path: P) -> Result<Self, libafl::Error> {
+        Self::read(path.as_ref(), ElfOptions::default()).map_err(|error| libafl::Error::runtime(format!("{error:#}")))
+    }
+
+    fn generate_name(&self, _: Option<CorpusId>) -> String {
+        self.name()
+    }
+}

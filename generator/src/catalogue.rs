@@ -1,0 +1,46 @@
+//! What a profile lets the generator use.
+
+use isa::{Csr, Extension, OPCODES, Opcode, Profile, Unit, csr, op};
+use spike::Hart;
+
+pub struct Catalogue {
+    opcodes: Vec<(Unit, Vec<&'static Opcode>)>,
+    /// Every CSR that the core has and the harness models.
+    pub readable: Vec<Csr>,
+    /// Those with bits that a program may change.
+    pub writable: Vec<Csr>,
+    /// Standard addresses that hold no CSR.
+    pub missing: Vec<Csr>,
+}
+
+impl Catalogue {
+    /// `hart` is fresh from reset.
+    pub fn new(hart: &Hart) -> Self {
+        let profile = hart.profile();
+        let mut opcodes: Vec<(Unit, Vec<_>)> = Vec::new();
+        for &opcode in OPCODES.iter().filter(|opcode| is_usable(opcode, profile)) {
+            match opcodes.iter_mut().find(|(unit, _)| *unit == opcode.unit) {
+                Some((_, list)) => list.push(opcode),
+                None => opcodes.push((opcode.unit, vec![opcode])),
+            }
+        }
+        let modelled =
+            Csr::all().filter(|&csr| profile.has(Extension::Zicsr) && !csr.is_custom() && !profile.is_unmodelled(csr));
+        let (readable, missing): (Vec<_>, Vec<_>) = modelled.partition(|&csr| hart.csr(csr).is_some());
+        // One entry past the last shows that the rest are hardwired.
+        let spare_entries = csr::PMPADDR0.0 + profile.pmp.map_or(0, |pmp| pmp.entries as u16) + 1..csr::PMPADDR0.0 + 64;
+        let writable = readable.iter().copied().filter(|csr| csr.free_bits() != 0 && !spare_entries.contains(&csr.0));
+        Self { opcodes, writable: writable.collect(), readable, missing }
+    }
+
+    /// Empty if the core lacks the unit.
+    pub fn of(&self, unit: Unit) -> &[&'static Opcode] {
+        self.opcodes.iter().find(|(known, _)| *known == unit).map_or(&[], |(_, opcodes)| opcodes)
+    }
+}
+
+fn is_usable(opcode: &Opcode, profile: &Profile) -> bool {
+    let needs_paging = *opcode == op::SFENCE_VMA;
+    opcode.exists_in(profile.xlen(), &profile.isa.extensions)
+        && (!needs_paging || profile.translation != isa::Translation::Bare)
+}

@@ -1,0 +1,67 @@
+//! The run-time check that a test stays within defined behaviour, and the count of what it executed.
+//!
+//! A generated program is valid as generated. Once Spike has adopted a wrong value, or the program
+//! has been edited, an address or a CSR operand chosen in advance may be stale.
+
+use std::ops::Range;
+
+use corpus::{Bounds, Image};
+use isa::Profile;
+use spike::Step;
+
+use crate::Cycles;
+
+pub struct Validity<'a> {
+    profile: &'a Profile,
+    bounds: Option<&'a Bounds>,
+    /// The boot ROM runs before the entry point is reached.
+    entry: Option<u64>,
+    current_block: Range<u64>,
+    /// One flag for each halfword of the blocks.
+    executed: Vec<bool>,
+    pub distinct: u64,
+    pub blocks: Vec<(usize, Cycles)>,
+}
+
+impl<'a> Validity<'a> {
+    pub fn new(image: &'a Image, profile: &'a Profile) -> Self {
+        let bounds = image.bounds.as_ref();
+        let span = bounds.and_then(|bounds| Some(bounds.blocks.last()?.0.end - bounds.scaffolding.end));
+        Self {
+            profile,
+            bounds,
+            entry: Some(image.entry),
+            current_block: 0..0,
+            executed: vec![false; span.unwrap_or(0) as usize / 2],
+            distinct: 0,
+            blocks: Vec::new(),
+        }
+    }
+
+    /// Takes Spike's next step. An error says what the test did that it must not.
+    #[inline]
+    pub fn check(&mut self, step: &Step, cycle: Cycles) -> Result<(), &'static str> {
+        if step.unmodelled {
+            return Err("uses a device or CSR that is not modelled");
+        }
+        self.entry.take_if(|&mut entry| entry == step.pc);
+        let Some(bounds) = self.bounds.filter(|bounds| self.entry.is_none() && !bounds.scaffolding.contains(&step.pc))
+        else {
+            return Ok(());
+        };
+        if !self.current_block.contains(&step.pc) {
+            let (range, number) = bounds.block_at(step.pc).ok_or("leaves its code")?;
+            self.current_block = range.clone();
+            self.blocks.push((*number, cycle));
+        }
+        if step.load.iter().chain(&step.store).any(|access| !bounds.data.contains(&access.address)) {
+            return Err("reaches outside its data");
+        }
+        if step.csr_write.is_some_and(|write| !write.csr.allows_write(write.old, write.attempted, self.profile)) {
+            return Err("writes a CSR value whose effect is not defined");
+        }
+        let executed = &mut self.executed[(step.pc - bounds.scaffolding.end) as usize / 2];
+        self.distinct += u64::from(!std::mem::replace(executed, true));
+        Ok(())
+    }
+}

@@ -1,0 +1,208 @@
+//! Control and status registers: their names, and which writes keep a test well defined.
+
+use std::fmt;
+use std::ops::RangeInclusive;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Cause, Privilege, Profile, sign_extend};
+
+#[derive(Clone, Copy, Debug, Deserialize, Hash, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Csr(pub u16);
+
+macro_rules! named {
+    ($($name:ident = $address:literal,)*) => {
+        $(pub const $name: Csr = Csr($address);)*
+        const NAMED: &[(&str, Csr)] = &[$((stringify!($name), $name)),*];
+    };
+}
+
+named! {
+    FFLAGS = 0x001, FRM = 0x002, FCSR = 0x003,
+    SSTATUS = 0x100, SIE = 0x104, STVEC = 0x105, SCOUNTEREN = 0x106, SENVCFG = 0x10a,
+    SSCRATCH = 0x140, SEPC = 0x141, SCAUSE = 0x142, STVAL = 0x143, SIP = 0x144, SATP = 0x180,
+    MSTATUS = 0x300, MISA = 0x301, MEDELEG = 0x302, MIDELEG = 0x303, MIE = 0x304, MTVEC = 0x305,
+    MCOUNTEREN = 0x306, MENVCFG = 0x30a, MSTATUSH = 0x310, MCOUNTINHIBIT = 0x320,
+    MSCRATCH = 0x340, MEPC = 0x341, MCAUSE = 0x342, MTVAL = 0x343, MIP = 0x344,
+    PMPCFG0 = 0x3a0, PMPADDR0 = 0x3b0, SCONTEXT = 0x5a8,
+    TSELECT = 0x7a0, TDATA1 = 0x7a1, TDATA2 = 0x7a2, TDATA3 = 0x7a3, TINFO = 0x7a4, TCONTROL = 0x7a5,
+    MCONTEXT = 0x7a8, MSCONTEXT = 0x7aa,
+    MCYCLE = 0xb00, MINSTRET = 0xb02, MCYCLEH = 0xb80, MINSTRETH = 0xb82,
+    CYCLE = 0xc00, TIME = 0xc01, INSTRET = 0xc02, CYCLEH = 0xc80, TIMEH = 0xc81, INSTRETH = 0xc82,
+    MVENDORID = 0xf11, MARCHID = 0xf12, MIMPID = 0xf13, MHARTID = 0xf14, MCONFIGPTR = 0xf15,
+}
+
+/// Numbered families: the name, the address of number 0, and the numbers that exist.
+const FAMILIES: [(&str, u16, RangeInclusive<u16>); 5] = [
+    ("pmpcfg", 0x3a0, 0..=15),
+    ("pmpaddr", 0x3b0, 0..=63),
+    ("mhpmevent", 0x320, 3..=31),
+    ("mhpmcounter", 0xb00, 3..=31),
+    ("hpmcounter", 0xc00, 3..=31),
+];
+
+/// Fields of `mstatus`.
+pub mod status {
+    pub const SPP: u64 = 1 << 8;
+    pub const MPP: u64 = 3 << 11;
+    pub const FS: u64 = 3 << 13;
+    pub const TW: u64 = 1 << 21;
+    pub const TSR: u64 = 1 << 22;
+    /// SIE, SPIE, SPP, FS, SUM and MXR.
+    pub const SUPERVISOR_FIELDS: u64 = 1 << 1 | 1 << 5 | SPP | FS | 1 << 18 | 1 << 19;
+    /// Those, and MIE, MPIE, MPP, MPRV, TVM, TW and TSR.
+    pub const MACHINE_FIELDS: u64 = SUPERVISOR_FIELDS | 1 << 3 | 1 << 7 | MPP | 1 << 17 | 1 << 20 | TW | TSR;
+}
+
+impl Csr {
+    pub fn all() -> impl Iterator<Item = Self> {
+        (0..4096).map(Self)
+    }
+
+    /// The registers that a trap into `privilege` uses: `epc`, `cause`, `tval` and `tvec`.
+    pub fn trap_registers(privilege: Privilege) -> TrapRegisters {
+        let base = (privilege as u16) << 8;
+        TrapRegisters {
+            tvec: Self(base | 0x05),
+            epc: Self(base | 0x41),
+            cause: Self(base | 0x42),
+            tval: Self(base | 0x43),
+        }
+    }
+
+    /// Whether code at `privilege` is high enough to name it.
+    pub fn is_open_to(self, privilege: Privilege) -> bool {
+        self.0 >> 8 & 3 <= privilege as u16
+    }
+
+    pub fn is_read_only(self) -> bool {
+        self.0 >> 10 == 3
+    }
+
+    /// Whether the address is set aside for vendors.
+    pub fn is_custom(self) -> bool {
+        self.0 >> 8 == 8 || (self.0 >> 10 != 0 && self.0 >> 8 != 4 && self.0 & 0xc0 == 0xc0)
+    }
+
+    pub fn is_counter(self) -> bool {
+        matches!(self.0 >> 8, 0xb | 0xc) && self.0 & 0x60 == 0
+    }
+
+    /// The bits that a generated program may change. The others would take away its trap handlers
+    /// or its memory, turn on paging, or raise an interrupt.
+    pub fn free_bits(self) -> u64 {
+        /// A, X and R of each PMP entry. W without R is reserved, and L cannot be undone.
+        const PMP_FIELDS: u64 = 0x1d1d_1d1d_1d1d_1d1d;
+        match self {
+            MSTATUS => status::MACHINE_FIELDS,
+            SSTATUS => status::SUPERVISOR_FIELDS,
+            // With this one kept for M-mode, `ecall` always leads up.
+            MEDELEG => !(1 << Cause::SUPERVISOR_ECALL.0),
+            // Spike lets a write of IR decide whether the writing instruction counts, against Zicsr.
+            MCOUNTINHIBIT => 1,
+            MCAUSE | SCAUSE => 15,
+            // Entry 0 opens all memory, and takes priority over the others.
+            PMPCFG0 => PMP_FIELDS << 8,
+            PMPADDR0 => 0,
+            Self(0x3a1..=0x3af) => PMP_FIELDS,
+            FFLAGS | FRM | FCSR | SIE | SCOUNTEREN | SSCRATCH | SEPC | STVAL => u64::MAX,
+            MIDELEG | MIE | MCOUNTEREN | MSCRATCH | MEPC | MTVAL | MCYCLE | MINSTRET | Self(0x3b1..=0x3ef) => u64::MAX,
+            _ => 0,
+        }
+    }
+
+    /// Whether a generated program may write `new` over `old`: only free bits change, and to a
+    /// value that every core with this profile must treat alike.
+    pub fn allows_write(self, old: u64, new: u64, profile: &Profile) -> bool {
+        let is_legal = match self {
+            MSTATUS => Privilege::from_bits((new & status::MPP) >> 11).is_some_and(|mode| profile.has_mode(mode)),
+            // These need hold only the causes that exist.
+            MCAUSE | SCAUSE => new < 10,
+            MEPC | SEPC | MTVAL | STVAL => profile.address_bits().is_none_or(|bits| sign_extend(new, bits) == new),
+            _ => true,
+        };
+        is_legal && (old ^ new) & !self.free_bits() & profile.xlen().mask() == 0
+    }
+}
+
+pub struct TrapRegisters {
+    pub tvec: Csr,
+    pub epc: Csr,
+    pub cause: Csr,
+    pub tval: Csr,
+}
+
+impl From<Csr> for i64 {
+    fn from(csr: Csr) -> Self {
+        csr.0.into()
+    }
+}
+
+impl fmt::Display for Csr {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if let Some((name, _)) = NAMED.iter().find(|(_, csr)| csr == self) {
+            return f.write_str(&name.to_ascii_lowercase());
+        }
+        match FAMILIES.iter().find(|(_, base, numbers)| numbers.contains(&self.0.wrapping_sub(*base))) {
+            Some((name, base, _)) => write!(f, "{name}{}", self.0 - base),
+            None => write!(f, "{:#05x}", self.0),
+        }
+    }
+}
+
+impl FromStr for Csr {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let name = text.trim().to_ascii_lowercase();
+        let by_number = name.strip_prefix("0x").and_then(|digits| u16::from_str_radix(digits, 16).ok());
+        let by_name = || Self::all().find(|csr| csr.to_string() == name);
+        by_number.filter(|&number| number < 4096).map(Self).or_else(by_name).ok_or(format!("{text:?} is not a CSR"))
+    }
+}
+
+/// CSRs as a manifest lists them: `"mepc, 0x7c1, pmpaddr8-pmpaddr15"`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct CsrSet(Vec<RangeInclusive<Csr>>);
+
+impl CsrSet {
+    pub fn contains(&self, csr: Csr) -> bool {
+        self.0.iter().any(|range| range.contains(&csr))
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Csr> {
+        self.0.iter().flat_map(|range| (range.start().0..=range.end().0).map(Csr))
+    }
+}
+
+impl TryFrom<String> for CsrSet {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let range = |text: &str| {
+            let (first, last) = text.split_once('-').unwrap_or((text, text));
+            Ok(first.parse()?..=last.parse()?)
+        };
+        text.split(',').map(range).collect::<Result<_, _>>().map(Self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sets_take_names_numbers_and_ranges() {
+        let set = CsrSet::try_from("MEPC, 0x7c1, pmpaddr8-pmpaddr9".to_owned()).unwrap();
+        assert_eq!(set.iter().collect::<Vec<_>>(), [MEPC, Csr(0x7c1), Csr(0x3b8), Csr(0x3b9)]);
+        assert!(CsrSet::try_from("mepcc".to_owned()).unwrap_err().contains("mepcc"));
+    }
+
+    #[test]
+    fn custom_addresses_are_the_specification_s() {
+        // 0x800-0x8ff, and 64 addresses at the end of each of 0x5, 0x6, 0x7, 0x9, 0xa, 0xb, 0xc, 0xd, 0xe and 0xf.
+        assert_eq!(Csr::all().filter(|csr| csr.is_custom()).count(), 256 + 10 * 64);
+    }
+}

@@ -1,0 +1,217 @@
+//! Encoding, decoding and printing, all from the one table.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Csr, Extension, OPCODES, Operand, Reg, Register, Xlen};
+
+/// The execution unit that an instruction exercises.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unit {
+    Alu,
+    Multiply,
+    Divide,
+    Load,
+    Store,
+    Atomic,
+    Branch,
+    Jump,
+    FloatLoad,
+    FloatStore,
+    FloatMultiplyAdd,
+    FloatDivide,
+    FloatConvert,
+    /// Sign injection, minimum and maximum, comparison, classification and moves.
+    FloatMisc,
+    Csr,
+    Fence,
+    System,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Opcode {
+    pub name: &'static str,
+    /// The encoding with every operand 0.
+    pub bits: u32,
+    /// The bits that are not operands.
+    pub mask: u32,
+    /// In the assembler's order.
+    pub operands: &'static [Operand],
+    pub unit: Unit,
+    pub extension: Extension,
+    pub rv64_only: bool,
+}
+
+impl Opcode {
+    pub(crate) const fn mask_of(mut operands: &[Operand]) -> u32 {
+        let mut mask = u32::MAX;
+        while let [operand, rest @ ..] = operands {
+            mask &= !operand.encode(-1);
+            operands = rest;
+        }
+        mask
+    }
+
+    /// The instruction with these operands, in the assembler's order.
+    pub fn with<const N: usize>(&self, values: [i64; N]) -> Instruction {
+        assert_eq!(N, self.operands.len(), "operands of {}", self.name);
+        let operands = self.operands.iter().zip(values);
+        operands.fold(Instruction(self.bits), |instruction, (&operand, value)| instruction.with(operand, value))
+    }
+
+    pub fn exists_in(&self, xlen: Xlen, extensions: &[Extension]) -> bool {
+        extensions.contains(&self.extension) && (xlen == Xlen::Rv64 || !self.rv64_only)
+    }
+
+    /// The bytes that a load or store moves.
+    pub const fn access_bytes(&self) -> u64 {
+        1 << (self.bits >> 12 & 3)
+    }
+
+    /// Whether the floating-point registers that it reads hold doubles.
+    pub const fn reads_doubles(&self) -> bool {
+        // Between the two formats, `fmt` is that of the result and `rs2` that of the source.
+        let converts_between_formats = self.bits >> 27 == 0b01000 && self.bits & 0x7f == 0x53;
+        self.bits >> (if converts_between_formats { 20 } else { 25 }) & 1 == 1
+    }
+}
+
+/// An encoding, which need not be a valid one. A compressed instruction is in the low half.
+#[derive(Clone, Copy, Debug, Deserialize, Hash, PartialEq, Eq, Serialize)]
+pub struct Instruction(pub u32);
+
+impl Instruction {
+    /// Uncompressed code as it lies in memory.
+    pub fn bytes(code: &[Self]) -> Vec<u8> {
+        code.iter().flat_map(|instruction| instruction.0.to_le_bytes()).collect()
+    }
+
+    pub fn opcode(self) -> Option<&'static Opcode> {
+        OPCODES.iter().copied().find(|opcode| self.is(opcode))
+    }
+
+    pub fn is(self, opcode: &Opcode) -> bool {
+        self.0 & opcode.mask == opcode.bits
+    }
+
+    pub fn get(self, operand: Operand) -> i64 {
+        operand.decode(self.0)
+    }
+
+    pub fn reg(self, operand: Operand) -> Reg {
+        Reg::from(self.get(operand) as u8)
+    }
+
+    #[must_use]
+    pub fn with(self, operand: Operand, value: impl Into<i64>) -> Self {
+        Self(self.0 & !operand.encode(-1) | operand.encode(value.into()))
+    }
+
+    /// Whether it is in the major opcode of AMOs, LR and SC.
+    pub fn is_atomic(self) -> bool {
+        self.0 & 0x7f == 0x2f
+    }
+
+    /// The CSR that a Zicsr instruction names.
+    pub fn csr(self) -> Option<Csr> {
+        (self.0 & 0x7f == 0x73 && self.0 >> 12 & 3 != 0).then(|| Csr(self.get(Operand::Csr) as u16))
+    }
+
+    /// What a Zicsr instruction tries to write, given the CSR's value and that of `rs1`.
+    pub fn csr_write(self, old: u64, rs1: u64) -> Option<u64> {
+        let field = self.get(Operand::CsrImmediate) as u64;
+        let operand = if self.0 >> 14 & 1 == 1 { field } else { rs1 };
+        match self.0 >> 12 & 3 {
+            1 => Some(operand),
+            2 if field != 0 => Some(old | operand),
+            3 if field != 0 => Some(old & !operand),
+            _ => None,
+        }
+    }
+
+    pub fn mnemonic(self) -> &'static str {
+        match self.opcode() {
+            Some(opcode) => opcode.name,
+            None if self.0 & 3 != 3 => "16-bit encoding",
+            None => "unknown encoding",
+        }
+    }
+}
+
+/// GNU assembler syntax.
+impl fmt::Display for Instruction {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Some(opcode) = self.opcode() else {
+            let is_compressed = self.0 <= 0xffff && self.0 & 3 != 3;
+            return if is_compressed {
+                write!(f, ".2byte {:#06x}", self.0)
+            } else {
+                write!(f, ".4byte {:#010x}", self.0)
+            };
+        };
+        f.write_str(opcode.name)?;
+        let mut separator = " ";
+        for &operand in opcode.operands {
+            let (value, x, float) = (self.get(operand), Register::X(self.reg(operand)), Register::F(self.reg(operand)));
+            let set = |bits: i64| match bits & 15 {
+                0 => "0".to_owned(),
+                _ => {
+                    "iorw".chars().zip([8, 4, 2, 1]).filter(|(_, bit)| bits & bit != 0).map(|(name, _)| name).collect()
+                }
+            };
+            match operand {
+                Operand::Ordering => {
+                    f.write_str(["", ".rl", ".aq", ".aqrl"][value as usize])?;
+                    continue;
+                }
+                Operand::Rd | Operand::Rs1 | Operand::Rs2 => write!(f, "{separator}{x}"),
+                Operand::Base if self.is_atomic() => write!(f, "{separator}({x})"),
+                Operand::Base => write!(f, "({x})"),
+                Operand::Fd | Operand::Fs1 | Operand::Fs2 | Operand::Fs3 => write!(f, "{separator}{float}"),
+                Operand::BranchOffset | Operand::JumpOffset => write!(f, "{separator}.{value:+}"),
+                Operand::Upper => write!(f, "{separator}{value:#x}"),
+                Operand::Csr => write!(f, "{separator}{}", Csr(value as u16)),
+                Operand::Rounding => {
+                    write!(f, "{separator}{}", ["rne", "rtz", "rdn", "rup", "rmm", "5", "6", "dyn"][value as usize])
+                }
+                Operand::FenceSets => write!(f, "{separator}{}, {}", set(value >> 4), set(value)),
+                _ => write!(f, "{separator}{value}"),
+            }?;
+            separator = ", ";
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::op;
+
+    #[test]
+    fn encodings_and_text_match_known_ones() {
+        for (instruction, bits, text) in [
+            (op::ADDI.with([2, 2, -16]), 0xff010113, "addi x2, x2, -16"),
+            (op::SD.with([1, 8, 2]), 0x00113423, "sd x1, 8(x2)"),
+            (op::BNE.with([10, 0, -4]), 0xfe051ee3, "bne x10, x0, .-4"),
+            (op::JAL.with([1, 2048]), 0x001000ef, "jal x1, .+2048"),
+            (op::CSRRS.with([5, 0x341, 0]), 0x341022f3, "csrrs x5, mepc, x0"),
+            (op::FDIV_D.with([0, 1, 2, 2]), 0x1a20a053, "fdiv.d f0, f1, f2, rdn"),
+            (op::FENCE.with([0x33]), 0x0330000f, "fence rw, rw"),
+            (op::SC_W.with([3, 10, 11, 12]), 0x1eb6252f, "sc.w.aqrl x10, x11, (x12)"),
+        ] {
+            assert_eq!((instruction.0, instruction.to_string().as_str()), (bits, text));
+        }
+    }
+
+    #[test]
+    fn no_encoding_has_two_meanings() {
+        for (index, a) in OPCODES.iter().enumerate() {
+            assert_eq!(a.bits & !a.mask, 0, "{}", a.name);
+            for b in &OPCODES[..index] {
+                assert_ne!((a.bits ^ b.bits) & a.mask & b.mask, 0, "{} and {}", a.name, b.name);
+            }
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! The fields of an encoding, by the role that each plays.
+
+use crate::sign_extend;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operand {
+    Rd,
+    Rs1,
+    Rs2,
+    /// `rs1` as an address, printed in parentheses after its offset.
+    Base,
+    Fd,
+    Fs1,
+    Fs2,
+    Fs3,
+    Immediate,
+    StoreOffset,
+    BranchOffset,
+    JumpOffset,
+    /// Bits 31 to 12, as an unsigned number.
+    Upper,
+    /// Six bits, of which RV32 allows five.
+    Shift,
+    WordShift,
+    Csr,
+    CsrImmediate,
+    Rounding,
+    /// A fence's predecessor and successor sets.
+    FenceSets,
+    /// An atomic's `aq` and `rl`.
+    Ordering,
+}
+
+impl Operand {
+    /// The pieces of the field: (first bit in the encoding, first bit in the value, length).
+    const fn pieces(self) -> &'static [(u32, u32, u32)] {
+        match self {
+            Self::Rd | Self::Fd => &[(7, 0, 5)],
+            Self::Rs1 | Self::Base | Self::Fs1 | Self::CsrImmediate => &[(15, 0, 5)],
+            Self::Rs2 | Self::Fs2 | Self::WordShift => &[(20, 0, 5)],
+            Self::Fs3 => &[(27, 0, 5)],
+            Self::Immediate | Self::Csr => &[(20, 0, 12)],
+            Self::StoreOffset => &[(7, 0, 5), (25, 5, 7)],
+            Self::BranchOffset => &[(8, 1, 4), (25, 5, 6), (7, 11, 1), (31, 12, 1)],
+            Self::JumpOffset => &[(21, 1, 10), (20, 11, 1), (12, 12, 8), (31, 20, 1)],
+            Self::Upper => &[(12, 0, 20)],
+            Self::Shift => &[(20, 0, 6)],
+            Self::Rounding => &[(12, 0, 3)],
+            Self::FenceSets => &[(20, 0, 8)],
+            Self::Ordering => &[(25, 0, 2)],
+        }
+    }
+
+    /// The field's bits for `value`, which is cut to fit.
+    pub const fn encode(self, value: i64) -> u32 {
+        let (mut bits, mut pieces) = (0, self.pieces());
+        while let [(at, from, length), rest @ ..] = pieces {
+            bits |= ((value >> *from) as u32 & ((1 << *length) - 1)) << *at;
+            pieces = rest;
+        }
+        bits
+    }
+
+    pub fn decode(self, bits: u32) -> i64 {
+        let (mut value, mut width) = (0, 0);
+        for &(at, from, length) in self.pieces() {
+            value |= u64::from(bits >> at & ((1 << length) - 1)) << from;
+            width = from + length;
+        }
+        let is_signed = matches!(self, Self::Immediate | Self::StoreOffset | Self::BranchOffset | Self::JumpOffset);
+        (if is_signed { sign_extend(value, width) } else { value }) as i64
+    }
+
+    pub fn holds(self, value: i64) -> bool {
+        self.decode(self.encode(value)) == value
+    }
+}

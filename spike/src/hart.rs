@@ -1,0 +1,263 @@
+//! One Spike hart that makes the choices of a core's `Profile`.
+
+use anyhow::{Context, Result, ensure};
+use isa::csr::{self, status};
+use isa::{Cause, Csr, Extension, Instruction, Privilege, Profile, Reg, RegionKind, Register, Rule, op, sign_extend};
+
+use crate::ffi::{AccessKind, Bus, RawHart, Settings};
+use crate::{Memory, Spike};
+
+/// What one instruction did.
+#[derive(Clone, Copy, Debug)]
+pub struct Step {
+    pub pc: u64,
+    pub privilege: Privilege,
+    /// 0 if the fetch faulted.
+    pub instruction: Instruction,
+    pub trap: Option<Trap>,
+    /// The register that got a different value, if one did.
+    pub changed: Option<Register>,
+    /// `fflags` before the instruction.
+    pub accrued_flags: u64,
+    /// The flags that this instruction raised, whatever had accrued.
+    pub flags: u64,
+    pub load: Option<Access>,
+    pub store: Option<Access>,
+    pub csr_write: Option<CsrWrite>,
+    /// It touched something that the profile says the harness cannot model.
+    pub unmodelled: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Trap {
+    pub cause: Cause,
+    pub tval: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Access {
+    /// Physical.
+    pub address: u64,
+    pub bytes: u64,
+    pub value: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct CsrWrite {
+    pub csr: Csr,
+    pub old: u64,
+    /// Before the CSR made it legal.
+    pub attempted: u64,
+}
+
+pub struct Hart {
+    raw: RawHart,
+    profile: Profile,
+    pub memory: Memory,
+}
+
+impl Hart {
+    pub fn new(spike: &Spike, profile: &Profile) -> Result<Self> {
+        let modes = Privilege::ALL.into_iter().rev().filter(|&mode| profile.has_mode(mode));
+        let settings = Settings {
+            isa: &profile.isa.text,
+            modes: &modes.map(Privilege::letter).collect::<String>(),
+            pmp_entries: profile.pmp.map_or(0, |pmp| pmp.entries.into()),
+            pmp_granularity: profile.pmp.map_or(4, |pmp| pmp.granularity),
+            triggers: profile.triggers.into(),
+            virtual_bits: profile.translation as u64,
+        };
+        let raw = RawHart::new(&spike.shim, &settings)
+            .with_context(|| format!("cannot load {}; delete its folder to rebuild it", spike.shim.display()))?;
+        let mut hart = Self { raw, profile: profile.clone(), memory: Memory::default() };
+        hart.check_shim()?;
+        hart.reset();
+        Ok(hart)
+    }
+
+    /// A shim that was compiled against other headers than the library's reads the wrong fields.
+    fn check_shim(&mut self) -> Result<()> {
+        self.set_pc(self.profile.code.base);
+        let program = [op::ADDI.with([5, 0, 42]), op::ECALL.with([])];
+        self.memory.write(self.profile.code.base, &Instruction::bytes(&program));
+        let outcome = (self.step().changed, self.x(Reg::T0), self.step().trap.map(|trap| trap.cause));
+        ensure!(
+            outcome == (Some(Register::X(Reg::T0)), 42, Some(Cause(11))),
+            "Spike ran a known program wrongly; check that its headers and library are of one build"
+        );
+        Ok(())
+    }
+
+    pub fn profile(&self) -> &Profile {
+        &self.profile
+    }
+
+    /// Clears the memory and puts the hart at the reset address, with every register zero.
+    pub fn reset(&mut self) {
+        self.memory.clear();
+        self.raw.reset();
+        self.set_pc(self.profile.reset_pc);
+        // Spike opens all memory through entry 0, where the specification has every entry off.
+        self.set_csr(csr::PMPCFG0, 0);
+        self.set_csr(csr::PMPADDR0, 0);
+        for rule in self.profile.rules() {
+            match rule {
+                Rule::Absent { csrs } => csrs.iter().for_each(|csr| self.raw.remove_csr(csr.0)),
+                Rule::Reset { csrs, value } => csrs.iter().for_each(|csr| self.raw.set_csr(csr.0, *value)),
+                _ => {}
+            }
+        }
+    }
+
+    pub fn step(&mut self) -> Step {
+        let (pc, privilege) = (self.pc(), self.privilege());
+        let mut bus =
+            Regions { profile: &self.profile, memory: &mut self.memory, load: None, store: None, unmodelled: false };
+        let raw = self.raw.step(&mut bus);
+        let Regions { load, store, mut unmodelled, .. } = bus;
+        let instruction = Instruction(raw.instruction as u32);
+        let trap = (raw.trapped != 0).then(|| {
+            let registers = Csr::trap_registers(self.privilege());
+            Trap { cause: Cause(self.csr(registers.cause).unwrap_or(0)), tval: self.csr(registers.tval).unwrap_or(0) }
+        });
+        let mut csr_write = None;
+        if let Some(csr) = instruction.csr() {
+            unmodelled |= self.profile.is_unmodelled(csr);
+            let mask = self.profile.xlen().mask();
+            if let Some(attempted) = instruction.csr_write(raw.old_csr, raw.rs1).filter(|_| trap.is_none()) {
+                csr_write = Some(CsrWrite { csr, old: raw.old_csr & mask, attempted: attempted & mask });
+                self.legalise(csr);
+            }
+        } else if instruction.is_atomic() {
+            unmodelled |= store.is_some_and(|store| self.profile.region(store.address, 1) == Some(RegionKind::Io));
+        }
+        let changed = (raw.changed != 0).then(|| Register::from_index(raw.changed as usize));
+        let (accrued_flags, flags) = (raw.accrued_flags, raw.flags);
+        Step { pc, privilege, instruction, trap, changed, accrued_flags, flags, load, store, csr_write, unmodelled }
+    }
+
+    /// Narrows a CSR that was just written to what the core would hold.
+    fn legalise(&mut self, csr: Csr) {
+        let Some(written) = self.csr(csr) else { return };
+        let legal = self.profile.rules().fold(written, |value, rule| match (rule, csr) {
+            (Rule::Implemented { csrs, mask }, _) if csrs.contains(csr) => value & mask,
+            (Rule::FsOffOrDirty, csr::MSTATUS | csr::SSTATUS) if value & status::FS != 0 => value | status::FS,
+            (Rule::VectorAlignment { bytes }, csr::MTVEC | csr::STVEC) if value & 1 == 1 => value & !(bytes - 1) | 1,
+            (Rule::AddressBits { bits }, csr::MEPC | csr::SEPC | csr::MTVAL | csr::STVAL) => sign_extend(value, *bits),
+            _ => value,
+        });
+        if legal != written {
+            self.set_csr(csr, legal);
+        }
+    }
+
+    #[inline]
+    pub fn pc(&self) -> u64 {
+        self.raw.pc() & self.profile.xlen().mask()
+    }
+
+    pub fn set_pc(&mut self, pc: u64) {
+        *self.raw.pc_mut() = pc;
+    }
+
+    #[inline]
+    pub fn privilege(&self) -> Privilege {
+        Privilege::from_bits(self.raw.privilege()).unwrap_or(Privilege::Machine)
+    }
+
+    /// The bits that a register has: XLEN or FLEN.
+    #[inline]
+    pub fn mask(&self, register: Register) -> u64 {
+        match register {
+            Register::X(_) => self.profile.xlen().mask(),
+            Register::F(_) if self.profile.has(Extension::D) => u64::MAX,
+            Register::F(_) => u32::MAX.into(),
+        }
+    }
+
+    #[inline]
+    pub fn get(&self, register: Register) -> u64 {
+        self.raw.registers()[register.index()] & self.mask(register)
+    }
+
+    #[inline]
+    pub fn x(&self, reg: Reg) -> u64 {
+        self.get(Register::X(reg))
+    }
+
+    pub fn set(&mut self, register: Register, value: u64) {
+        // Spike holds narrow integers sign-extended, and narrow floats NaN-boxed.
+        let value = match register {
+            Register::X(_) => sign_extend(value, self.profile.xlen().bits()),
+            Register::F(_) => value | !self.mask(register),
+        };
+        self.raw.set_register(register.index(), value);
+    }
+
+    /// A CSR's value, whatever the privilege, or `None` if the hart lacks it.
+    pub fn csr(&self, csr: Csr) -> Option<u64> {
+        self.raw.csr(csr.0).map(|value| value & self.profile.xlen().mask())
+    }
+
+    /// Writes a CSR as M-mode would. Not for `mcycle` and `minstret`, whose writes Spike ties to a step.
+    pub fn set_csr(&mut self, csr: Csr, value: u64) {
+        self.raw.set_csr(csr.0, value);
+    }
+
+    /// Sets `fflags` without making the floating-point state dirty.
+    pub fn set_flags(&mut self, flags: u64) {
+        self.raw.set_flags(flags & 0x1f);
+    }
+
+    /// The physical address that LR reserved, or all ones.
+    pub fn reservation_mut(&mut self) -> &mut u64 {
+        self.raw.reservation_mut()
+    }
+
+    /// Spike's own reading of an encoding.
+    pub fn disassemble(&self, instruction: Instruction) -> String {
+        self.raw.disassemble(instruction.0)
+    }
+}
+
+/// The profile's memory map, for the length of one step.
+struct Regions<'a> {
+    profile: &'a Profile,
+    memory: &'a mut Memory,
+    load: Option<Access>,
+    store: Option<Access>,
+    unmodelled: bool,
+}
+
+impl Regions<'_> {
+    fn kind(&mut self, address: u64, bytes: usize) -> Option<RegionKind> {
+        let kind = self.profile.region(address, bytes as u64);
+        self.unmodelled |= kind == Some(RegionKind::Device);
+        kind
+    }
+}
+
+impl Bus for Regions<'_> {
+    fn read(&mut self, kind: AccessKind, address: u64, bytes: &mut [u8]) -> bool {
+        let Some(region) = self.kind(address, bytes.len()) else { return false };
+        self.memory.read(address, bytes);
+        if kind == AccessKind::Load {
+            self.load = Some(access(address, bytes));
+        }
+        kind != AccessKind::Reserve || region == RegionKind::Ram
+    }
+
+    fn write(&mut self, address: u64, bytes: &[u8]) -> bool {
+        let writable = self.kind(address, bytes.len()).is_some_and(|region| region != RegionKind::Rom);
+        if writable {
+            self.memory.write(address, bytes);
+            self.store = Some(access(address, bytes));
+        }
+        writable
+    }
+}
+
+fn access(address: u64, bytes: &[u8]) -> Access {
+    let value = bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte));
+    Access { address, bytes: bytes.len() as u64, value }
+}

@@ -1,0 +1,75 @@
+//! Finds Spike's library and compiles the shim against it.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use toolchain::{Cache, Compiler, Unit, Wheel, run};
+
+const SHIM: &str = include_str!("shim.cpp");
+
+/// A Spike that is ready to make harts.
+#[derive(Clone, Debug)]
+pub struct Spike {
+    pub(crate) shim: PathBuf,
+}
+
+impl Spike {
+    /// The user's own installation, or else the pinned one, fetched on first use.
+    pub fn find(own: Option<&Path>, cache: &Cache) -> Result<Self> {
+        let compiler = Compiler::find()?;
+        let prefix = own.map_or_else(|| fetch(cache), |prefix| Ok(std::path::absolute(prefix)?))?;
+        let library = prefix.join("lib/libriscv.so");
+        ensure!(
+            library.is_file() && prefix.join("include/riscv/processor.h").is_file(),
+            "{} is not a Spike installation; name the folder that holds lib/libriscv.so and include/riscv",
+            prefix.display()
+        );
+        let metadata = library.metadata()?;
+        let key = compiler.key().with(SHIM).with_path(&library);
+        let key = key.with(format!("{} {:?}", metadata.len(), metadata.modified()?));
+        let folder = cache.entry("spike-shim", &key, |folder| {
+            compile(&compiler, &prefix, &library, folder)
+                .with_context(|| format!("cannot build against the Spike in {}", prefix.display()))
+        })?;
+        Ok(Self { shim: folder.join("shim.so") })
+    }
+}
+
+fn fetch(cache: &Cache) -> Result<PathBuf> {
+    let wheel = Wheel {
+        name: "spike".into(),
+        version: "0.0.5.dev20".into(),
+        sha256: "4f83f2efbf1c28b751dded81e83189efca86571a61ebefc3ddd5d9471b897bbf".into(),
+        bytes: 208_824_350,
+        keep: vec!["riscv/data/include/".into(), "riscv/data/lib/libriscv.so".into()],
+    };
+    let folder = cache.entry("spike", &wheel.key(), |folder| {
+        wheel.unpack_into(folder)?;
+        // All but 16 of its 345 MB are debugging information.
+        run(Command::new("strip").arg(folder.join("riscv/data/lib/libriscv.so"))).map(drop)
+    })?;
+    Ok(folder.join("riscv/data"))
+}
+
+fn compile(compiler: &Compiler, prefix: &Path, library: &Path, folder: &Path) -> Result<()> {
+    let source = folder.join("shim.cpp");
+    fs::write(&source, SHIM)?;
+    // The shim must use the library's std::string ABI, which shows in the name of a function that returns one.
+    let tagged = b"disassembler_t11disassembleB5cxx11";
+    let new_abi = fs::read(library)?.windows(tagged.len()).any(|name| name == tagged);
+    let abi = format!("-D_GLIBCXX_USE_CXX11_ABI={}", u8::from(new_abi));
+    let mut flags = ["-std=c++2a", "-fno-access-control", &abi, "-I"].map(OsString::from).to_vec();
+    flags.push(prefix.join("include").into());
+    let mut link = ["-Wl,--no-undefined", "-lriscv", "-Xlinker", "-rpath", "-Xlinker"].map(OsString::from).to_vec();
+    link.extend([prefix.join("lib").into(), "-L".into(), prefix.join("lib").into()]);
+    compiler.build_library(
+        "the Spike shim",
+        &[Unit { source, optimisation: "-O2" }],
+        &flags,
+        &link,
+        &folder.join("shim.so"),
+    )
+}

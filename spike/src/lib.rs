@@ -1,0 +1,12 @@
+//! The reference model: Spike as a library behind a small shim, configured from a `Profile`.
+//!
+//! Knows nothing of Verilator.
+
+mod ffi;
+mod hart;
+mod install;
+mod memory;
+
+pub use hart::{Access, CsrWrite, Hart, Step, Trap};
+pub use install::Spike;
+pub use memory::Memory;

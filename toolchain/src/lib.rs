@@ -1,0 +1,15 @@
+//! Fetches pinned packages and compiles C++ into the user's cache.
+//!
+//! Knows nothing of RISC-V.
+
+mod cache;
+mod command;
+mod compiler;
+mod package;
+mod progress;
+
+pub use cache::{Cache, Key, files_under};
+pub use command::run;
+pub use compiler::{Compiler, Unit};
+pub use package::{CondaPackage, Wheel};
+pub use progress::spinner;

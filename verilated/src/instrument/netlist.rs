@@ -1,0 +1,360 @@
+//! One module definition as a graph: its signals, what each is made from, and its conditions.
+
+use std::collections::{HashMap, HashSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use super::rewrite::{MARKERS, Sampling};
+use super::tree::{Design, Node, Shape};
+use crate::rtl::Grouping;
+
+/// A leaf with at most this many conditions and clocked assignments is a flop or a mux, and is
+/// analysed as part of its parent. A five-way mux has four conditions; a flop with reset, clear and
+/// enable has three of each.
+const SMALL_LEAF: usize = 4;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Port,
+    Wire,
+    Register,
+    /// An array that is written at an address computed at run time.
+    Memory,
+}
+
+#[derive(Debug)]
+pub struct Signal {
+    pub path: String,
+    pub shape: Option<Shape>,
+    pub role: Role,
+    /// What its value (a register's next value) is made from, leaving out the selects of muxes.
+    pub sources: Vec<usize>,
+    /// Whether anything but muxes, slices and concatenations lies between it and its sources.
+    pub computed: bool,
+}
+
+/// A site, in one of the scopes that elaboration made of it.
+#[derive(Debug)]
+pub struct Condition {
+    pub site: usize,
+    /// Empty, or a path that ends in a dot.
+    pub scope: String,
+    pub sampling: Sampling,
+    pub reads: Vec<usize>,
+}
+
+#[derive(Debug, Default)]
+pub struct Netlist<'a> {
+    pub signals: Vec<Signal>,
+    /// Distinct conditions: muxes that share a select, or its inverse, share one.
+    pub conditions: Vec<Condition>,
+    /// The instances that were not inlined, by path.
+    pub children: Vec<(String, &'a Node<'a>)>,
+}
+
+impl<'a> Netlist<'a> {
+    pub fn of(module: &'a Node<'a>, design: &Design<'a>, grouping: &Grouping) -> Self {
+        let mut builder = Builder {
+            design,
+            grouping,
+            netlist: Netlist::default(),
+            variables: HashMap::new(),
+            drivers: HashMap::new(),
+            values: HashMap::new(),
+            found: Vec::new(),
+            frames: 0,
+        };
+        builder.declare(module, 0, "", false);
+        builder.items(module, 0, "");
+        let mut seen = HashSet::new();
+        for (condition, expression) in std::mem::take(&mut builder.found) {
+            if condition.sampling == Sampling::InPlace || seen.insert(builder.value(expression).0) {
+                builder.netlist.conditions.push(condition);
+            }
+        }
+        builder.netlist
+    }
+}
+
+/// Tells apart the copies of an inlined module's variables. The module itself is 0.
+type Frame = usize;
+
+type Expression<'a> = (&'a Node<'a>, Frame);
+
+/// Equal for equal logic; the flag says that it is inverted.
+type Value = (u64, bool);
+
+/// Where in a module a statement or expression stands.
+struct Place<'s> {
+    frame: Frame,
+    scope: &'s str,
+    clocked: bool,
+    /// The variables that the enclosing process declares or writes with a blocking assignment.
+    transient: HashSet<&'s str>,
+}
+
+struct Builder<'a, 'b> {
+    design: &'b Design<'a>,
+    grouping: &'b Grouping,
+    netlist: Netlist<'a>,
+    variables: HashMap<(Frame, &'a str), usize>,
+    /// The one continuous assignment that drives the whole of a wire.
+    drivers: HashMap<usize, Expression<'a>>,
+    values: HashMap<usize, Value>,
+    found: Vec<(Condition, Expression<'a>)>,
+    frames: Frame,
+}
+
+impl<'a> Builder<'a, '_> {
+    fn declare(&mut self, parent: &'a Node<'a>, frame: Frame, scope: &str, in_process: bool) {
+        for (_, node) in parent.children() {
+            match node.kind {
+                "VAR" if matches!(node.get("varType"), "GPARAM" | "LPARAM" | "GENVAR") => {}
+                "VAR" => {
+                    self.variables.insert((frame, node.get("addr")), self.netlist.signals.len());
+                    self.netlist.signals.push(Signal {
+                        path: join(scope, node.get("name")),
+                        // Nothing outside a process can name its variables.
+                        shape: self.design.shape(node).filter(|_| !in_process),
+                        role: if frame == 0 && node.get("direction") == "INPUT" { Role::Port } else { Role::Wire },
+                        sources: Vec::new(),
+                        computed: false,
+                    });
+                }
+                "GENBLOCK" => self.declare(node, frame, &inner_scope(scope, node), false),
+                "FUNC" | "TASK" => {}
+                _ => self.declare(node, frame, scope, true),
+            }
+        }
+    }
+
+    fn items(&mut self, parent: &'a Node<'a>, frame: Frame, scope: &str) {
+        for (_, node) in parent.children() {
+            let mut place = Place { frame, scope, clocked: false, transient: HashSet::new() };
+            match node.kind {
+                "GENBLOCK" => self.items(node, frame, &inner_scope(scope, node)),
+                "CELL" => self.cell(node, &place),
+                "ALWAYS" => {
+                    node.walk(&mut |node| match node.kind {
+                        "SENITEM" => place.clocked |= matches!(node.get("edgeType"), "POS" | "NEG" | "BOTH"),
+                        "VAR" => _ = place.transient.insert(node.get("addr")),
+                        "ASSIGN" => place.transient.extend(written(node).iter().map(|name| name.get("varp"))),
+                        _ => {}
+                    });
+                    self.statement(node, &place);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn cell(&mut self, cell: &'a Node<'a>, place: &Place) {
+        let path = join(place.scope, cell.get("name"));
+        let module = self.design.module_of(cell).filter(|module| !self.grouping.excludes(module.get("name")));
+        let array = cell.list("rangep").first().and_then(|range| {
+            let bound = |side| Some(range.list(side).first()?.constant()? as i64);
+            let (left, right) = (bound("leftp")?, bound("rightp")?);
+            Some((left.min(right), left.max(right)))
+        });
+        let mut ports = HashMap::new();
+        match module {
+            Some(module) if array.is_none() && is_small_leaf(module) => {
+                self.frames += 1;
+                let (frame, scope) = (self.frames, format!("{path}."));
+                self.declare(module, frame, &scope, false);
+                self.items(module, frame, &scope);
+                for port in module.list("stmtsp").iter().filter(|node| node.kind == "VAR") {
+                    ports.extend(
+                        self.variables.get(&(frame, port.get("addr"))).map(|&signal| (port.get("name"), signal)),
+                    );
+                }
+            }
+            Some(module) => {
+                let instances = Shape { width: 0, dimensions: array.into_iter().collect() }.elements(&path);
+                self.netlist.children.extend(instances.into_iter().map(|path| (path, module)));
+            }
+            None => {}
+        }
+        for pin in cell.list("pinsp") {
+            let Some(connection) = pin.list("exprp").first() else { continue };
+            self.statement(connection, place);
+            let (port, driven) = (ports.get(pin.get("name")).copied(), written(connection));
+            if let Some(port) = port.filter(|_| driven.is_empty()) {
+                self.connect(port, (connection, place.frame));
+                self.drivers.insert(port, (connection, place.frame));
+            }
+            for name in driven {
+                let Some(signal) = self.signal((name, place.frame)) else { continue };
+                let signal = &mut self.netlist.signals[signal];
+                signal.sources.extend(port);
+                signal.computed |= port.is_none();
+            }
+        }
+    }
+
+    fn statement(&mut self, node: &'a Node<'a>, place: &Place) {
+        if let Some((site, condition)) = marker(node) {
+            self.condition(site, condition, place);
+        } else if let ("ASSIGN" | "ASSIGNW" | "ASSIGNDLY", [value], [target]) =
+            (node.kind, node.list("rhsp"), node.list("lhsp"))
+        {
+            for name in written(target) {
+                let Some(signal) = self.signal((name, place.frame)) else { continue };
+                self.connect(signal, (value, place.frame));
+                if node.kind == "ASSIGNW" && target.kind == "VARREF" {
+                    self.drivers.insert(signal, (value, place.frame));
+                } else if node.kind == "ASSIGNDLY" && place.clocked {
+                    let addressed = self.is_addressed(target, place);
+                    let role = &mut self.netlist.signals[signal].role;
+                    *role = if addressed || *role == Role::Memory { Role::Memory } else { Role::Register };
+                }
+            }
+        }
+        live_children(node).for_each(|child| self.statement(child, place));
+    }
+
+    fn condition(&mut self, site: usize, expression: &'a Node<'a>, place: &Place) {
+        let (mut varies, mut transient, mut has_effects) = (false, false, false);
+        expression.walk(&mut |node| {
+            varies |= node.kind == "VARXREF" || self.signal((node, place.frame)).is_some();
+            transient |= place.transient.contains(node.get("varp"));
+            has_effects |= matches!(node.get("access"), "WR" | "RW") || node.kind.contains("RAND");
+        });
+        // A probe evaluates the condition a second time, which must change nothing.
+        if varies && !has_effects {
+            let mut reads = Vec::new();
+            self.data_sources((expression, place.frame), &mut reads);
+            let sampling = if transient { Sampling::InPlace } else { Sampling::Beside };
+            self.found
+                .push((Condition { site, scope: place.scope.to_owned(), sampling, reads }, (expression, place.frame)));
+        }
+    }
+
+    /// Whether an array element is chosen by a signal, and not by a constant or a loop variable.
+    fn is_addressed(&self, target: &'a Node<'a>, place: &Place) -> bool {
+        let mut addressed = false;
+        target.walk(&mut |node| {
+            for index in node.list("bitp") {
+                index.walk(&mut |name| {
+                    addressed |=
+                        self.signal((name, place.frame)).is_some() && !place.transient.contains(name.get("varp"));
+                });
+            }
+        });
+        addressed
+    }
+
+    fn signal(&self, (node, frame): Expression<'a>) -> Option<usize> {
+        self.variables.get(&(frame, node.get("varp"))).copied()
+    }
+
+    fn connect(&mut self, signal: usize, value: Expression<'a>) {
+        let mut sources = Vec::new();
+        let computed = self.data_sources(value, &mut sources);
+        let signal = &mut self.netlist.signals[signal];
+        signal.sources.extend(sources);
+        signal.computed |= computed;
+    }
+
+    /// Adds the signals that an expression reads, other than through a select, and returns whether
+    /// it does more than move them.
+    fn data_sources(&self, (node, frame): Expression<'a>, sources: &mut Vec<usize>) -> bool {
+        if is_select(node) {
+            return false;
+        }
+        sources.extend(self.signal((node, frame)));
+        let moves =
+            matches!(node.kind, "VARREF" | "CONST" | "COND" | "SEL" | "ARRAYSEL" | "CONCAT" | "EXTEND" | "REPLICATE")
+                || node.children().any(|(_, child)| is_select(child));
+        live_children(node).fold(!moves, |computed, child| self.data_sources((child, frame), sources) | computed)
+    }
+
+    fn value(&mut self, (node, frame): Expression<'a>) -> Value {
+        if let Some((_, inner)) = marker(node) {
+            return self.value((inner, frame));
+        }
+        if let ("NOT", [inner]) = (node.kind, node.list("lhsp")) {
+            let (value, inverted) = self.value((inner, frame));
+            return (value, !inverted);
+        }
+        if let Some(signal) = self.signal((node, frame)).filter(|_| node.kind == "VARREF") {
+            if let Some(&known) = self.values.get(&signal) {
+                return known;
+            }
+            // Stored first, so that a loop of wires ends here.
+            self.values.insert(signal, (signal as u64, false));
+            let value = self.drivers.get(&signal).copied().map_or((signal as u64, false), |driver| self.value(driver));
+            self.values.insert(signal, value);
+            return value;
+        }
+        let mut hasher = DefaultHasher::new();
+        let width = self.design.shape(node).map(|shape| shape.width);
+        (node.kind, node.get("name"), node.get("dotted"), node.get("varp"), width).hash(&mut hasher);
+        for (_, child) in node.children() {
+            self.value((child, frame)).hash(&mut hasher);
+        }
+        (hasher.finish(), false)
+    }
+}
+
+/// The site and condition of a marker call.
+fn marker<'a>(node: &'a Node<'a>) -> Option<(usize, &'a Node<'a>)> {
+    let [site, condition] = node.list("argsp") else { return None };
+    if !MARKERS.contains(&node.get("name")) {
+        return None;
+    }
+    Some((site.list("exprp").first()?.constant()? as usize, condition.list("exprp").first()?))
+}
+
+/// A marker or its inverse. Verilator turns one-bit muxes into gates, which then have these as operands.
+fn is_select(node: &Node) -> bool {
+    marker(node).is_some() || (node.kind == "NOT" && node.list("lhsp").iter().any(is_select))
+}
+
+/// The value of a select that parameters fix.
+fn fixed_select(node: &Node) -> Option<bool> {
+    match (marker(node), node.kind) {
+        (Some((_, condition)), _) => condition.constant().map(|value| value != 0),
+        (None, "NOT") => fixed_select(node.list("lhsp").first()?).map(|value| !value),
+        _ => None,
+    }
+}
+
+/// The children that a fixed select does not cut off. Markers keep Verilator from removing those.
+fn live_children<'a>(node: &'a Node<'a>) -> impl Iterator<Item = &'a Node<'a>> {
+    let fixed = node.children().find_map(|(_, child)| fixed_select(child));
+    let is_dead = move |list: &str| match (node.kind, fixed) {
+        ("IF" | "COND", Some(taken)) => list.starts_with(if taken { "else" } else { "then" }),
+        ("AND", Some(false)) | ("OR", Some(true)) => true,
+        _ => false,
+    };
+    node.children().filter(move |(list, _)| !is_dead(list)).map(|(_, child)| child)
+}
+
+/// The references to variables that `node` writes.
+fn written<'a>(node: &'a Node<'a>) -> Vec<&'a Node<'a>> {
+    let mut names = Vec::new();
+    node.walk(&mut |node| names.extend(matches!(node.get("access"), "WR" | "RW").then_some(node)));
+    names
+}
+
+fn is_small_leaf(module: &Node) -> bool {
+    let (mut conditions, mut clocked, mut is_leaf) = (0, 0, true);
+    module.walk(&mut |node| {
+        conditions += usize::from(marker(node).is_some_and(|(_, condition)| condition.constant().is_none()));
+        clocked += usize::from(node.kind == "ASSIGNDLY");
+        is_leaf &= node.kind != "CELL";
+    });
+    is_leaf && conditions <= SMALL_LEAF && clocked <= SMALL_LEAF
+}
+
+fn inner_scope(scope: &str, block: &Node) -> String {
+    match block.get("name") {
+        "" => scope.to_owned(),
+        name => format!("{scope}{name}."),
+    }
+}
+
+fn join(scope: &str, name: &str) -> String {
+    let is_plain = name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_' || letter == '$');
+    if is_plain { format!("{scope}{name}") } else { format!("{scope}\\{name} ") }
+}
