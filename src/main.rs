@@ -1,27 +1,64 @@
-fn main() -> anyhow::Result<()> {
-    let cache = toolchain::Cache::of_user()?;
-    let m = harness::Manifest::read("targets/rocket/target.yaml".as_ref())?;
-    let core = m.build(harness::Instrumentation::Coverage, &Default::default(), &cache)?;
-    for l in &core.model.modules {
-        println!(
-            "{} mux {} {:?}",
-            l.name,
-            l.mux_points(),
-            l.bitmaps.iter().map(|b| format!("{}:{}", b.instance, b.index_bits)).collect::<Vec<_>>()
-        );
+//! The `hifuzz` command line.
+
+mod bench;
+mod fuzz;
+mod replay;
+mod target;
+
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, Result};
+use clap::{Parser, Subcommand};
+
+/// Finds bugs in RISC-V processors. With no command, it runs a fuzzing campaign.
+#[derive(Parser)]
+#[command(version = env!("HIFUZZ_VERSION"), args_conflicts_with_subcommands = true)]
+struct Cli {
+    #[command(subcommand)]
+    action: Option<Action>,
+    #[command(flatten)]
+    fuzz: fuzz::Arguments,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// Run test cases or ELFs in lock-step with Spike
+    Replay(replay::Arguments),
+    /// Measure what coverage and a whole campaign cost, against the bare model
+    Bench(bench::Arguments),
+    /// List or build targets
+    #[command(subcommand)]
+    Target(target::Action),
+}
+
+/// The exit code of a run that could not be done. Clap uses it too.
+const COULD_NOT_RUN: u8 = 2;
+
+fn main() -> ExitCode {
+    run(Cli::parse()).unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::from(COULD_NOT_RUN)
+    })
+}
+
+fn run(cli: Cli) -> Result<ExitCode> {
+    match cli.action {
+        None => use_one_thread().and_then(|()| fuzz::run(cli.fuzz))?,
+        Some(Action::Bench(arguments)) => use_one_thread().and_then(|()| bench::run(&arguments))?,
+        Some(Action::Target(action)) => target::run(action)?,
+        Some(Action::Replay(arguments)) => return replay::run(&arguments),
     }
-    let mut h = harness::Harness::new(&core)?;
-    for f in std::env::args().skip(1) {
-        let i = corpus::TestCase::read(f.as_ref(), Default::default())?.image(&core.profile)?;
-        let v = h.run(&i);
-        println!(
-            "{f} {:?} {:?} {} {:x?}",
-            v.end,
-            v.cycles,
-            v.retired,
-            v.mismatches.iter().map(|m| (m.kind, m.at.pc, m.at.instruction.to_string())).collect::<Vec<_>>()
-        );
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Unless this variable is set, candle counts the machine's cores for every product, which makes a
+/// small network thirty times slower. Starting again is the safe way to change one's own environment.
+fn use_one_thread() -> Result<()> {
+    const VARIABLE: &str = "RAYON_NUM_THREADS";
+    if std::env::var_os(VARIABLE).is_some_and(|threads| threads == "1") {
+        return Ok(());
     }
-    m.build_baseline(&Default::default(), &cache)?;
-    Ok(())
+    let error = Command::new(std::env::current_exe()?).args(std::env::args_os().skip(1)).env(VARIABLE, "1").exec();
+    Err(error).with_context(|| format!("cannot restart with {VARIABLE}=1; set it yourself"))
 }

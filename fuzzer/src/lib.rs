@@ -1,1 +1,41 @@
+//! The LibAFL components and the campaign.
+//!
+//! The launcher forks one worker for each core and stays as the broker. In a worker, `stage` has
+//! `agents` generate a program, `executor` run it into `observers`, and `feedback` and `objective`
+//! judge it. `link` carries new points and counts to `broker`, which keeps the `folder`.
+//!
+//! Knows nothing of RTL details.
 
+mod agents;
+mod broker;
+mod campaign;
+mod config;
+mod cores;
+mod coverage;
+mod executor;
+mod feedback;
+mod folder;
+mod link;
+mod objective;
+mod observers;
+mod stage;
+mod summary;
+mod worker;
+
+pub use campaign::{Campaign, Strategy};
+pub use config::Config;
+pub use cores::CoreList;
+pub use summary::{Summary, cpu_seconds};
+
+/// Carries one of our errors through LibAFL.
+fn into_libafl(error: anyhow::Error) -> libafl::Error {
+    libafl::Error::runtime(format!("{error:#}"))
+}
+
+/// Takes it out again, without LibAFL's prefix.
+fn from_libafl(error: libafl::Error) -> anyhow::Error {
+    match error {
+        libafl::Error::Runtime(message, _) => anyhow::Error::msg(message),
+        other => anyhow::anyhow!("{other}"),
+    }
+}

@@ -51,6 +51,13 @@ impl Generator {
         Ok(Self { catalogue: Catalogue::new(&hart), hart, profile: profile.clone() })
     }
 
+    /// A program from a random plan, whose blocks share one set of random weights.
+    pub fn generate_random(&mut self, random: &mut Random) -> Result<Generated> {
+        let plan = ProgramPlan::from_levels(&ProgramPlan::FACTORS.map(|levels| random.random_range(0..levels)));
+        let action: [f32; BlockPlan::ACTIONS] = std::array::from_fn(|_| random.random_range(-1.0..=1.0));
+        self.generate(&plan, random, |_, random| Ok(BlockPlan::from_action(&action, random)))
+    }
+
     /// A valid program that ends. It has fewer blocks than planned if memory or the budget runs out.
     pub fn generate(
         &mut self,

@@ -84,10 +84,6 @@ impl ProgramPlan {
             privilege_mix,
         }
     }
-
-    pub fn random(random: &mut Random) -> Self {
-        Self::from_levels(&Self::FACTORS.map(|levels| random.random_range(0..levels)))
-    }
 }
 
 impl Lengths {
@@ -153,9 +149,5 @@ impl BlockPlan {
             mix: std::array::from_fn(|index| weight(index, MIX[index].1)),
             ending: endings.choose_weighted(random, |(_, weight)| *weight).map_or(Ending::Jump, |(ending, _)| *ending),
         }
-    }
-
-    pub fn random_action(random: &mut Random) -> [f32; Self::ACTIONS] {
-        std::array::from_fn(|_| random.random_range(-1.0..=1.0))
     }
 }

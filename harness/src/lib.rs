@@ -17,5 +17,5 @@ pub use run::{Harness, Options};
 pub use system::System;
 pub use target::{Core, Manifest, Tools};
 pub use verdict::{Cycles, End, Executed, Kind, Mismatch, Verdict};
-pub use verilated::{Instrumentation, ModuleCoverage, ModuleLayout};
+pub use verilated::Instrumentation;
 pub use yaml::read_yaml;

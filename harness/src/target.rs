@@ -38,7 +38,7 @@ enum Bus {
 }
 
 /// The user's own installations, where the pinned ones are not wanted.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
 #[serde(default, deny_unknown_fields)]
 pub struct Tools {
     pub verilator: Option<PathBuf>,

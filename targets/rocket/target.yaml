@@ -53,7 +53,7 @@ retirement:
       writes_x: dut.core.wb_wen
       writes_f: dut.core.wb_valid & dut.core.wb_ctrl_wfd
       store:
-        valid: dut.core.wb_valid & dut.core.wb_ctrl_mem & (dut.dcache.s2_req_cmd == 5'd1)
+        valid: dut.core.wb_valid & dut.core.wb_ctrl_mem & (dut.core.wb_reg_inst[6:3] == 4'b0100) # STORE and STORE-FP
         address: dut.dcache.s2_req_addr
         data: dut.dcache.pstore1_data
   write_ports:

@@ -58,12 +58,6 @@ impl PointSet {
     pub fn contains(&self, point: u32) -> bool {
         self.0[point as usize / 64] >> (point % 64) & 1 == 1
     }
-
-    /// How many of the points lie below `end`.
-    pub fn count_below(&self, end: u32) -> u32 {
-        let whole: u32 = self.0[..end as usize / 64].iter().map(|word| word.count_ones()).sum();
-        whole + (end / 64 * 64..end).filter(|&point| self.contains(point)).count() as u32
-    }
 }
 
 /// A point, and the cycle by which a test had reached it.

@@ -1,0 +1,105 @@
+//! Starts a campaign under LibAFL's launcher.
+
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use harness::Core;
+use libafl::events::{ClientDescription, EventConfig, Launcher};
+use libafl::monitors::NopMonitor;
+use libafl_bolts::core_affinity::Cores;
+use libafl_bolts::shmem::{ShMemProvider, StdShMemProvider};
+use rand::{RngExt, SeedableRng};
+use rustix::process::{Signal, set_parent_process_death_signal};
+use serde::Serialize;
+use signal_hook::consts::{SIGINT, SIGTERM};
+use triage::Findings;
+
+use crate::broker::Broker;
+use crate::folder::Folder;
+use crate::link::Link;
+use crate::{Config, Summary, from_libafl, worker};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Strategy {
+    /// Both agents, with adaptive module weights
+    Hifuzz,
+    /// Both agents, with every module weighted alike
+    NoAcrm,
+    /// The same generator, with fresh random weights for each program
+    Random,
+}
+
+pub struct Campaign {
+    pub core: Core,
+    /// What to give `--target` to replay a finding.
+    pub target_argument: String,
+    /// Processor cores that this process may use, in rising order.
+    pub cores: Vec<usize>,
+    pub out: PathBuf,
+    pub strategy: Strategy,
+    pub seed: u64,
+    pub time: Option<Duration>,
+    pub programs: Option<u64>,
+    pub config: Config,
+}
+
+impl Campaign {
+    /// Runs until a limit, SIGINT or SIGTERM. It forks, so call it from a process with one thread
+    /// that has run no tensor operation.
+    pub fn run(&self) -> Result<Summary> {
+        let folder = Folder::lock(&self.out)?;
+        let checkpoint = folder.checkpoint(&self.core)?;
+        let findings = Findings::open(&folder.crashes())?;
+        let coverage = checkpoint.coverage.clone();
+        // A run that goes on from an earlier one with the same seed must not repeat its programs.
+        let mut seeds = generator::Random::seed_from_u64(self.seed ^ checkpoint.counts.programs.reverse_bits());
+        let seeds: Vec<u64> = self.cores.iter().map(|_| seeds.random()).collect();
+
+        // Workers inherit these handlers and so finish their program; only the broker reads the flag.
+        let interrupted = Arc::new(AtomicBool::new(false));
+        let [sigint, sigterm] =
+            [SIGINT, SIGTERM].map(|signal| signal_hook::flag::register(signal, Arc::clone(&interrupted)));
+        sigint.and(sigterm)?;
+
+        let mut pairs = self.cores.iter().map(|_| UnixStream::pair()).collect::<Result<Vec<_>, _>>()?;
+        let (mut ledger, mut summary) = (Some((checkpoint, findings)), None);
+        let connect = |_: &Launcher<_, _, _>, client: Option<ClientDescription>, _| {
+            // Each process closes every end but its own, so that a death shows as the end of a stream.
+            let (broker_ends, mut worker_ends): (Vec<_>, Vec<_>) = std::mem::take(&mut pairs).into_iter().unzip();
+            if let Some(client) = client {
+                return Ok((None::<()>, Link::new(worker_ends.swap_remove(client.id() - 1))));
+            }
+            drop(worker_ends);
+            summary = ledger.take().map(|(checkpoint, findings)| {
+                Broker::new(self, &folder, checkpoint, findings, &interrupted)?.serve(&broker_ends)
+            });
+            Err(libafl::Error::ShuttingDown)
+        };
+        let work = |_, mut link: Link, client: ClientDescription| {
+            let random = generator::Random::seed_from_u64(seeds[client.id() - 1]);
+            let outcome = set_parent_process_death_signal(Some(Signal::KILL))
+                .map_err(Into::into)
+                .and_then(|()| worker::run(self, &folder, coverage, random, &mut link));
+            // Returning would run the rest of the launcher's program in this process too.
+            std::process::exit(outcome.inspect_err(|error| link.fail(error)).is_err().into())
+        };
+        let cores = Cores::from(self.cores.clone());
+        Launcher::builder()
+            // The builder wants these three. With a manager of our own, none is used.
+            .shmem_provider(StdShMemProvider::new().map_err(from_libafl)?)
+            .configuration(EventConfig::AlwaysUnique)
+            .monitor(NopMonitor::new())
+            .cores(&cores)
+            .launch_delay(0)
+            .run_client(work)
+            .build()
+            .launch_with_manager(connect)
+            .map_err(from_libafl)?;
+        summary.context("the launcher did not start the broker")?
+    }
+}

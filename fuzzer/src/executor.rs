@@ -1,0 +1,57 @@
+//! Runs a test case on the model that is linked into this worker.
+
+use corpus::TestCase;
+use harness::{End, Harness};
+use libafl::Error;
+use libafl::executors::{Executor, ExitKind, HasObservers};
+use libafl::state::HasExecutions;
+use libafl_bolts::tuples::{RefIndexable, tuple_list};
+
+use crate::into_libafl;
+use crate::link::Link;
+use crate::observers::{ModuleObservers, Observers, VerdictObserver};
+
+pub struct LockStepExecutor {
+    harness: Harness,
+    observers: Observers,
+}
+
+impl LockStepExecutor {
+    pub fn new(harness: Harness) -> Self {
+        let observers = tuple_list!(ModuleObservers::new(&harness.core().model.modules), VerdictObserver::default());
+        Self { harness, observers }
+    }
+}
+
+impl<S: HasExecutions, Z> Executor<Link, TestCase, S, Z> for LockStepExecutor {
+    fn run_target(&mut self, _: &mut Z, state: &mut S, link: &mut Link, input: &TestCase) -> Result<ExitKind, Error> {
+        let image = input.image(&self.harness.core().profile).map_err(into_libafl)?;
+        let verdict = self.harness.run(&image);
+        *state.executions_mut() += 1;
+        let counts = &mut link.report.counts;
+        counts.programs += 1;
+        counts.programs_ended_early += u64::from(matches!(verdict.end, End::Undefined { .. }));
+        counts.cycles += verdict.cycles.0;
+        counts.instructions.distinct += verdict.distinct;
+        counts.instructions.retired += verdict.retired;
+
+        let (modules, (outcome, ())) = &mut self.observers;
+        for (observer, map) in modules.0.iter_mut().zip(self.harness.system.coverage()) {
+            std::mem::swap(&mut observer.map, map);
+        }
+        outcome.verdict = Some(verdict);
+        Ok(ExitKind::Ok)
+    }
+}
+
+impl HasObservers for LockStepExecutor {
+    type Observers = Observers;
+
+    fn observers(&self) -> RefIndexable<&Observers, Observers> {
+        RefIndexable::from(&self.observers)
+    }
+
+    fn observers_mut(&mut self) -> RefIndexable<&mut Observers, Observers> {
+        RefIndexable::from(&mut self.observers)
+    }
+}

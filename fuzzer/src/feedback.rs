@@ -1,0 +1,122 @@
+//! Keeps the programs that cover new points, and weighs what each gained.
+
+use std::borrow::Cow;
+
+use harness::Verdict;
+use libafl::Error;
+use libafl::executors::ExitKind;
+use libafl::feedbacks::{Feedback, StateInitializer};
+use libafl_bolts::Named;
+use rl::ModuleWeights;
+
+use crate::coverage::Coverage;
+use crate::link::Link;
+use crate::observers::Observers;
+use crate::{Config, Strategy};
+
+/// One program's new points, weighted by module (equation 7 of the paper).
+pub struct Gain {
+    pub total: Earned,
+    /// For each block that was entered, by its number, what came between that and the next.
+    pub blocks: Vec<(usize, Earned)>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Earned {
+    pub points: f32,
+    pub cycles: f32,
+}
+
+pub struct UcbFeedback {
+    /// Every worker's points. Those of the others come in here directly, and earn nothing.
+    pub coverage: Coverage,
+    /// Of the last program, until the stage takes it.
+    pub gain: Option<Gain>,
+    weights: ModuleWeights,
+    adapts_weights: bool,
+    mux_point_value: f32,
+}
+
+impl UcbFeedback {
+    pub fn new(coverage: Coverage, strategy: Strategy, config: &Config) -> Self {
+        Self {
+            weights: ModuleWeights::new(coverage.modules.len(), &config.module_weights),
+            coverage,
+            gain: None,
+            adapts_weights: strategy == Strategy::Hifuzz,
+            mux_point_value: config.training.mux_point_value,
+        }
+    }
+}
+
+fn block_spans(verdict: &Verdict) -> Vec<(usize, Earned)> {
+    let ends = verdict.blocks.iter().skip(1).map(|(_, entered)| *entered).chain([verdict.cycles]);
+    let span = |(&(number, entered), end): (&(usize, harness::Cycles), harness::Cycles)| {
+        (number, Earned { points: 0.0, cycles: (end.0 - entered.0) as f32 })
+    };
+    verdict.blocks.iter().zip(ends).map(span).collect()
+}
+
+impl<I, S> Feedback<Link, I, Observers, S> for UcbFeedback {
+    fn is_interesting(
+        &mut self,
+        _: &mut S,
+        link: &mut Link,
+        _: &I,
+        observers: &Observers,
+        _: &ExitKind,
+    ) -> Result<bool, Error> {
+        let (maps, (outcome, ())) = observers;
+        let verdict = outcome.verdict.as_ref().ok_or_else(|| Error::illegal_state("no program has run"))?;
+        let (mut blocks, mut gains, mut new_points) = (block_spans(verdict), Vec::new(), Vec::new());
+        for ((module, observer), weight) in self.coverage.modules.iter_mut().zip(&maps.0).zip(self.weights.weights()) {
+            let (mut gain, mut points, mut entered) = (0.0, Vec::new(), 0);
+            for hit in observer.map.hits() {
+                if !module.insert(hit.point) {
+                    continue;
+                }
+                let value = if module.is_mux_point(hit.point) { self.mux_point_value } else { 1.0 };
+                gain += value;
+                points.push(hit.point);
+                // Hits come nearly in order of time, so the block is never far from the last one's.
+                let began =
+                    |block: usize| verdict.blocks.get(block).is_some_and(|(_, cycle)| cycle.0 <= hit.cycle.into());
+                while began(entered) {
+                    entered += 1;
+                }
+                while entered > 0 && !began(entered - 1) {
+                    entered -= 1;
+                }
+                if entered > 0 {
+                    blocks[entered - 1].1.points += weight * value;
+                }
+            }
+            gains.push(gain);
+            new_points.push(points);
+        }
+        self.gain = Some(Gain {
+            total: Earned { points: self.weights.reward(&gains), cycles: verdict.cycles.0 as f32 },
+            blocks,
+        });
+        if self.adapts_weights {
+            let shares: Vec<_> = self
+                .coverage
+                .modules
+                .iter()
+                .map(|module| module.covered.both() as f32 / module.total.both() as f32)
+                .collect();
+            self.weights.update(&gains, &shares);
+        }
+        let is_new = new_points.iter().any(|points| !points.is_empty());
+        link.report.new_points = new_points;
+        Ok(is_new)
+    }
+}
+
+impl<S> StateInitializer<S> for UcbFeedback {}
+
+impl Named for UcbFeedback {
+    fn name(&self) -> &Cow<'static, str> {
+        &Cow::Borrowed("ucb")
+    }
+}

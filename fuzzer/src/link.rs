@@ -1,0 +1,84 @@
+//! The transport between a worker and the broker.
+//!
+//! It is one end of a socket pair that the worker inherits. That has no name and no port, so no
+//! other user can reach it, and the kernel removes it with the processes however they die.
+//! A worker sends one report and waits for one order, so neither side can fill a buffer and block.
+
+use std::io::{Read, Write};
+use std::os::unix::net::UnixStream;
+
+use anyhow::Result;
+use libafl::events::{EventFirer, EventWithStats};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use triage::Signature;
+
+use crate::coverage::Points;
+use crate::summary::Counts;
+
+/// What a worker has done since its last report, or why it cannot go on.
+pub type Message = Result<Report, String>;
+
+#[derive(Default, Deserialize, Serialize)]
+pub struct Report {
+    pub counts: Counts,
+    pub new_points: Points,
+    pub findings: Vec<Signature>,
+}
+
+#[derive(Deserialize, Serialize)]
+pub enum Order {
+    /// Run one more program, knowing what the other workers have covered meanwhile.
+    Run {
+        others_points: Points,
+    },
+    Stop,
+}
+
+pub fn send(mut socket: &UnixStream, message: &impl Serialize) -> Result<()> {
+    let mut frame = postcard::to_extend(message, vec![0; 4])?;
+    let length = u32::try_from(frame.len() - 4)?;
+    frame[..4].copy_from_slice(&length.to_le_bytes());
+    Ok(socket.write_all(&frame)?)
+}
+
+pub fn receive<T: DeserializeOwned>(mut socket: &UnixStream) -> Result<T> {
+    let mut length = [0; 4];
+    socket.read_exact(&mut length)?;
+    let mut frame = vec![0; u32::from_le_bytes(length) as usize];
+    socket.read_exact(&mut frame)?;
+    Ok(postcard::from_bytes(&frame)?)
+}
+
+/// A worker's event manager. The components add to its report as a program passes through them.
+pub struct Link {
+    socket: UnixStream,
+    pub report: Report,
+}
+
+impl Link {
+    pub fn new(socket: UnixStream) -> Self {
+        Self { socket, report: Report::default() }
+    }
+
+    pub fn exchange(&mut self) -> Result<Order> {
+        send(&self.socket, &Message::Ok(std::mem::take(&mut self.report)))?;
+        receive(&self.socket)
+    }
+
+    pub fn fail(&self, error: &anyhow::Error) {
+        // If this fails too, the broker is gone and nobody is left to tell.
+        let _ = send(&self.socket, &Message::Err(format!("{error:#}")));
+    }
+}
+
+/// LibAFL's own events carry whole programs, which go to disk here, so it is told to fire none.
+impl<I, S> EventFirer<I, S> for Link {
+    fn fire(&mut self, _: &mut S, event: EventWithStats<I>) -> Result<(), libafl::Error> {
+        Err(libafl::Error::unsupported(format!("the link carries no {} event", event.event().name())))
+    }
+
+    fn should_send(&self) -> bool {
+        false
+    }
+}

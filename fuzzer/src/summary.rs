@@ -1,0 +1,104 @@
+//! What a campaign has done: `summary.json`.
+
+use std::collections::BTreeMap;
+use std::iter::Sum;
+use std::ops::AddAssign;
+
+use rustix::time::{ClockId, clock_gettime};
+use serde::{Deserialize, Serialize};
+
+use crate::Strategy;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Summary {
+    pub version: u32,
+    pub target: String,
+    pub strategy: Strategy,
+    pub seed: u64,
+    pub workers: usize,
+    pub wall_seconds: f64,
+    #[serde(flatten)]
+    pub counts: Counts,
+    pub coverage: CoverageCounts,
+    pub coverage_points: CoverageCounts,
+    pub modules: BTreeMap<String, CoverageCounts>,
+    pub findings: usize,
+}
+
+/// The work of one program, or of any number.
+#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
+pub struct Counts {
+    pub cpu_seconds: f64,
+    pub programs: u64,
+    /// Those that left defined behaviour before their end.
+    pub programs_ended_early: u64,
+    pub cycles: u64,
+    pub instructions: Instructions,
+    pub updates: Updates,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
+pub struct Instructions {
+    pub distinct: u64,
+    pub retired: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
+pub struct Updates {
+    pub program_agent: u64,
+    pub block_agent: u64,
+}
+
+impl AddAssign for Counts {
+    fn add_assign(&mut self, other: Self) {
+        self.cpu_seconds += other.cpu_seconds;
+        self.programs += other.programs;
+        self.programs_ended_early += other.programs_ended_early;
+        self.cycles += other.cycles;
+        self.instructions.distinct += other.instructions.distinct;
+        self.instructions.retired += other.instructions.retired;
+        self.updates.program_agent += other.updates.program_agent;
+        self.updates.block_agent += other.updates.block_agent;
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
+pub struct CoverageCounts {
+    pub control_register: u64,
+    pub mux: u64,
+}
+
+impl CoverageCounts {
+    pub fn both(self) -> u64 {
+        self.control_register + self.mux
+    }
+}
+
+impl Sum for CoverageCounts {
+    fn sum<I: Iterator<Item = Self>>(counts: I) -> Self {
+        counts.fold(Self::default(), |a, b| Self {
+            control_register: a.control_register + b.control_register,
+            mux: a.mux + b.mux,
+        })
+    }
+}
+
+/// The CPU time of this process. A fork starts again at zero.
+pub fn cpu_seconds() -> f64 {
+    let time = clock_gettime(ClockId::ProcessCPUTime);
+    time.tv_sec as f64 + time.tv_nsec as f64 * 1e-9
+}
+
+/// Hands out this process's CPU time in parts.
+#[derive(Default)]
+pub struct CpuMeter {
+    counted: f64,
+}
+
+impl CpuMeter {
+    /// The seconds since the last call.
+    pub fn lap(&mut self) -> f64 {
+        let now = cpu_seconds();
+        now - std::mem::replace(&mut self.counted, now)
+    }
+}

@@ -1,0 +1,124 @@
+//! `hifuzz bench`: a real campaign on one core, then its programs on the bare and the instrumented model.
+
+use anyhow::Result;
+use clap::Args;
+use corpus::{ElfOptions, TestCase};
+use fuzzer::{Campaign, CoreList, Strategy, cpu_seconds};
+use harness::Harness;
+use serde::Serialize;
+
+use crate::target::Choice;
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    choice: Choice,
+    /// Print one JSON document
+    #[arg(long)]
+    json: bool,
+    /// The length of the campaign
+    #[arg(long, value_name = "N", default_value_t = 300, value_parser = clap::value_parser!(u64).range(10..))]
+    programs: u64,
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    seed: u64,
+}
+
+/// How many of the campaign's programs are timed on each model.
+const TIMED_PROGRAMS: usize = 100;
+
+#[derive(Serialize)]
+struct Speed {
+    cycles_per_cpu_second: f64,
+    ratio_to_bare: f64,
+}
+
+#[derive(Serialize)]
+struct Figures {
+    target: String,
+    bare: Speed,
+    coverage: Speed,
+    /// With coverage and Spike, but neither generation nor learning.
+    lock_step: Speed,
+    campaign: Speed,
+    distinct_instructions_per_cpu_second: f64,
+    cycles_per_distinct_instruction: f64,
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let target = arguments.choice.read()?;
+    let core = target.build()?;
+    let mut bare = target.manifest.build_baseline(&target.config.tools, &target.cache)?;
+    let mut harness = Harness::new(&core)?;
+    let out = tempfile::tempdir()?;
+    let campaign = Campaign {
+        core,
+        target_argument: target.argument,
+        cores: CoreList::ALL.available()?[..1].to_vec(),
+        out: out.path().to_owned(),
+        strategy: Strategy::Hifuzz,
+        seed: arguments.seed,
+        time: None,
+        programs: Some(arguments.programs),
+        config: target.config,
+    };
+    eprintln!("Timing a campaign of {} programs", arguments.programs);
+    let counts = campaign.run()?.counts;
+    anyhow::ensure!(counts.programs == arguments.programs, "the campaign was interrupted");
+
+    // Taking turns on each program exposes the three alike to whatever else the machine is doing.
+    let timing = toolchain::spinner("Timing its programs on each model");
+    let (mut cycles, mut seconds) = (0, [0.0; 3]);
+    for file in toolchain::files_under(&out.path().join("corpus"))?.iter().take(TIMED_PROGRAMS) {
+        let image = TestCase::read(file, ElfOptions::default())?.image(&campaign.core.profile)?;
+        let length = timed(&mut seconds[2], || harness.run(&image).cycles);
+        timed(&mut seconds[0], || bare.simulate(&image, length));
+        timed(&mut seconds[1], || {
+            harness.system.simulate(&image, length);
+            harness.system.coverage().len()
+        });
+        cycles += length.0;
+    }
+    let rates = seconds.map(|seconds| cycles as f64 / seconds);
+    let speed = |rate: f64| Speed { cycles_per_cpu_second: rate.round(), ratio_to_bare: rate / rates[0] };
+    let [bare, coverage, lock_step] = rates.map(speed);
+    let distinct = counts.instructions.distinct as f64;
+    let figures = Figures {
+        target: campaign.core.name,
+        bare,
+        coverage,
+        lock_step,
+        campaign: speed(counts.cycles as f64 / counts.cpu_seconds),
+        distinct_instructions_per_cpu_second: (distinct / counts.cpu_seconds).round(),
+        cycles_per_distinct_instruction: counts.cycles as f64 / distinct,
+    };
+    drop(timing);
+    if arguments.json {
+        println!("{}", serde_json::to_string_pretty(&figures)?);
+    } else {
+        print(&figures);
+    }
+    Ok(())
+}
+
+fn timed<T>(total: &mut f64, work: impl FnOnce() -> T) -> T {
+    let start = cpu_seconds();
+    let result = work();
+    *total += cpu_seconds() - start;
+    result
+}
+
+fn print(figures: &Figures) {
+    println!("{:<24}{:>22}{:>10}", figures.target, "cycles a CPU-second", "of bare");
+    for (name, speed) in [
+        ("bare model", &figures.bare),
+        ("with coverage", &figures.coverage),
+        ("and lock-step", &figures.lock_step),
+        ("whole campaign", &figures.campaign),
+    ] {
+        println!("{name:<24}{:>22}{:>10.2}", speed.cycles_per_cpu_second, speed.ratio_to_bare);
+    }
+    println!(
+        "{} distinct instructions a CPU-second, at {:.1} cycles each",
+        figures.distinct_instructions_per_cpu_second, figures.cycles_per_distinct_instruction
+    );
+}
