@@ -3,11 +3,12 @@
 
 use std::os::unix::net::UnixStream;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
+use rustix::process::{Pid, Signal, kill_process};
 use triage::Findings;
 
 use crate::Campaign;
@@ -21,14 +22,25 @@ const SAVE_PERIOD: Duration = Duration::from_secs(5);
 /// Between status lines in a log file.
 const LOG_PERIOD: Duration = Duration::from_secs(30);
 
+/// How long after Ctrl-C a worker may take to finish its program. One takes a quarter of a second on Rocket.
+const GRACE: Duration = Duration::from_secs(2);
+
+#[derive(Clone)]
+struct Worker {
+    /// The others' points that it has not yet been sent.
+    outbox: Points,
+    process: Option<Pid>,
+    /// Whether the end of its stream is expected.
+    is_stopped: bool,
+}
+
 pub struct Broker<'a> {
     campaign: &'a Campaign,
     folder: &'a Folder,
     interrupted: &'a AtomicBool,
     checkpoint: Checkpoint,
     findings: Findings,
-    /// For each worker, the others' points that it has not yet been sent.
-    outboxes: Vec<Points>,
+    workers: Vec<Worker>,
     ordered_programs: u64,
     /// When the first program was ordered.
     started: Option<Instant>,
@@ -37,6 +49,10 @@ pub struct Broker<'a> {
     meter: CpuMeter,
     failure: Option<anyhow::Error>,
     status: ProgressBar,
+    last_shown: Instant,
+    last_logged: Instant,
+    last_saved: Instant,
+    last_uninterrupted: Instant,
 }
 
 impl<'a> Broker<'a> {
@@ -55,7 +71,14 @@ impl<'a> Broker<'a> {
             folder,
             interrupted,
             findings,
-            outboxes: vec![vec![Vec::new(); checkpoint.coverage.modules.len()]; campaign.cores.len()],
+            workers: vec![
+                Worker {
+                    outbox: vec![Vec::new(); checkpoint.coverage.modules.len()],
+                    process: None,
+                    is_stopped: false
+                };
+                campaign.cores.len()
+            ],
             ordered_programs: 0,
             started: None,
             earlier_wall_seconds: checkpoint.wall_seconds,
@@ -63,6 +86,10 @@ impl<'a> Broker<'a> {
             checkpoint,
             meter,
             failure: None,
+            last_shown: Instant::now(),
+            last_logged: Instant::now(),
+            last_saved: Instant::now(),
+            last_uninterrupted: Instant::now(),
             status: ProgressBar::no_length().with_style(ProgressStyle::with_template("{wide_msg}")?),
         })
     }
@@ -73,40 +100,19 @@ impl<'a> Broker<'a> {
         std::thread::scope(|scope| {
             for (worker, socket) in sockets.iter().enumerate() {
                 let sender = sender.clone();
-                scope.spawn(move || {
-                    loop {
-                        let message = link::receive::<Message>(socket).unwrap_or_else(|_| Err("it died".to_owned()));
-                        let is_last = message.is_err();
-                        if sender.send((worker, message)).is_err() || is_last {
-                            break;
-                        }
-                    }
-                });
+                scope.spawn(move || forward(worker, socket, &sender));
             }
             drop(sender);
-            let mut is_running = vec![true; sockets.len()];
-            let [mut shown, mut saved, mut logged] = [Instant::now(); 3];
             loop {
-                let outcome = match inbox.recv_timeout(STATUS_PERIOD) {
-                    Ok((worker, message)) if is_running[worker] => {
-                        let answered = self.answer(worker, message, &sockets[worker]);
-                        is_running[worker] = matches!(answered, Ok(true));
-                        answered
-                            .map(drop)
-                            .with_context(|| format!("the worker on core {} stopped", self.campaign.cores[worker]))
-                    }
-                    Ok(_) | Err(RecvTimeoutError::Timeout) => Ok(()),
+                let answered = match inbox.recv_timeout(STATUS_PERIOD) {
+                    Ok((worker, message)) => self
+                        .answer(worker, message, &sockets[worker])
+                        .with_context(|| format!("the worker on core {} stopped", self.campaign.cores[worker])),
+                    Err(RecvTimeoutError::Timeout) => Ok(()),
                     Err(RecvTimeoutError::Disconnected) => break,
                 };
-                let outcome =
-                    outcome.and_then(|()| if is_due(&mut saved, SAVE_PERIOD) { self.save().map(drop) } else { Ok(()) });
+                let outcome = answered.and(self.do_what_is_due());
                 self.failure = self.failure.take().or(outcome.err());
-                if is_due(&mut shown, STATUS_PERIOD) {
-                    self.status.set_message(self.status_line());
-                }
-                if self.status.is_hidden() && is_due(&mut logged, LOG_PERIOD) {
-                    eprintln!("{}", self.status_line());
-                }
             }
         });
         self.status.finish_and_clear();
@@ -115,25 +121,49 @@ impl<'a> Broker<'a> {
         self.failure.map_or(summary, Err)
     }
 
-    /// Takes a report and gives the next order. Returns whether the worker goes on.
-    fn answer(&mut self, worker: usize, message: Message, socket: &UnixStream) -> Result<bool> {
+    fn do_what_is_due(&mut self) -> Result<()> {
+        if is_due(&mut self.last_shown, STATUS_PERIOD) {
+            self.status.set_message(self.status_line());
+        }
+        if self.status.is_hidden() && is_due(&mut self.last_logged, LOG_PERIOD) && !self.is_over() {
+            eprintln!("{}", self.status_line());
+        }
+        if !self.interrupted.load(Ordering::Relaxed) {
+            self.last_uninterrupted = Instant::now();
+        } else if self.last_uninterrupted.elapsed() > GRACE {
+            for worker in &mut self.workers {
+                worker.is_stopped = true;
+                // The launcher reaps the workers only after this, so the number is still this one's.
+                worker.process.take().map(|process| kill_process(process, Signal::KILL)).transpose()?;
+            }
+        }
+        if is_due(&mut self.last_saved, SAVE_PERIOD) {
+            self.save()?;
+        }
+        Ok(())
+    }
+
+    /// Takes a report and gives the next order.
+    fn answer(&mut self, worker: usize, message: Message, socket: &UnixStream) -> Result<()> {
+        if std::mem::replace(&mut self.workers[worker].is_stopped, true) {
+            return Ok(());
+        }
         let taken = self.take(worker, message.map_err(|reason| anyhow!(reason))?);
-        let goes_on = taken.is_ok() && !self.is_over();
-        let order = if goes_on {
-            self.started.get_or_insert_with(Instant::now);
-            self.ordered_programs += 1;
-            Order::Run { others_points: self.outboxes[worker].iter_mut().map(std::mem::take).collect() }
-        } else {
-            Order::Stop
-        };
-        link::send(socket, &order)?;
-        taken.map(|()| goes_on)
+        if taken.is_err() || self.is_over() {
+            return link::send(socket, &Order::Stop).and(taken);
+        }
+        self.started.get_or_insert_with(Instant::now);
+        self.ordered_programs += 1;
+        let Worker { outbox, is_stopped, .. } = &mut self.workers[worker];
+        *is_stopped = false;
+        link::send(socket, &Order::Run { others_points: outbox.iter_mut().map(std::mem::take).collect() })
     }
 
     fn take(&mut self, worker: usize, mut report: Report) -> Result<()> {
         self.checkpoint.counts += report.counts;
         self.checkpoint.coverage.merge(&mut report.new_points);
-        for (_, outbox) in self.outboxes.iter_mut().enumerate().filter(|(other, _)| *other != worker) {
+        self.workers[worker].process = Pid::from_raw(report.process as i32);
+        for (_, Worker { outbox, .. }) in self.workers.iter_mut().enumerate().filter(|(other, _)| *other != worker) {
             outbox.iter_mut().zip(&report.new_points).for_each(|(waiting, new)| waiting.extend(new));
         }
         for signature in &report.findings {
@@ -192,6 +222,17 @@ impl<'a> Broker<'a> {
         self.findings.save()?;
         self.folder.save(&self.checkpoint, &summary)?;
         Ok(summary)
+    }
+}
+
+/// Passes on a worker's messages, up to its failure or the end of its stream.
+fn forward(worker: usize, socket: &UnixStream, inbox: &Sender<(usize, Message)>) {
+    loop {
+        let message = link::receive::<Message>(socket).unwrap_or_else(|_| Err("it died".to_owned()));
+        let is_last = message.is_err();
+        if inbox.send((worker, message)).is_err() || is_last {
+            return;
+        }
     }
 }
 

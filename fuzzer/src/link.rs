@@ -21,6 +21,7 @@ pub type Message = Result<Report, String>;
 
 #[derive(Default, Deserialize, Serialize)]
 pub struct Report {
+    pub process: u32,
     pub counts: Counts,
     pub new_points: Points,
     pub findings: Vec<Signature>,
@@ -62,7 +63,7 @@ impl Link {
     }
 
     pub fn exchange(&mut self) -> Result<Order> {
-        send(&self.socket, &Message::Ok(std::mem::take(&mut self.report)))?;
+        send(&self.socket, &Message::Ok(Report { process: std::process::id(), ..std::mem::take(&mut self.report) }))?;
         receive(&self.socket)
     }
 

@@ -47,8 +47,8 @@ pub struct Generated {
 
 impl Generator {
     pub fn new(spike: &Spike, profile: &Profile) -> Result<Self> {
-        let hart = Hart::new(spike, profile)?;
-        Ok(Self { catalogue: Catalogue::new(&hart), hart, profile: profile.clone() })
+        let mut hart = Hart::new(spike, profile)?;
+        Ok(Self { catalogue: Catalogue::new(&mut hart, profile), hart, profile: profile.clone() })
     }
 
     /// A program from a random plan, whose blocks share one set of random weights.

@@ -1,6 +1,6 @@
 //! What a profile lets the generator use.
 
-use isa::{Csr, Extension, OPCODES, Opcode, Profile, Unit, csr, op};
+use isa::{Csr, Extension, Instruction, OPCODES, Opcode, Profile, Unit, csr, op};
 use spike::Hart;
 
 pub struct Catalogue {
@@ -14,9 +14,7 @@ pub struct Catalogue {
 }
 
 impl Catalogue {
-    /// `hart` is fresh from reset.
-    pub fn new(hart: &Hart) -> Self {
-        let profile = hart.profile();
+    pub fn new(hart: &mut Hart, profile: &Profile) -> Self {
         let mut opcodes: Vec<(Unit, Vec<_>)> = Vec::new();
         for &opcode in OPCODES.iter().filter(|opcode| is_usable(opcode, profile)) {
             match opcodes.iter_mut().find(|(unit, _)| *unit == opcode.unit) {
@@ -26,7 +24,7 @@ impl Catalogue {
         }
         let modelled =
             Csr::all().filter(|&csr| profile.has(Extension::Zicsr) && !csr.is_custom() && !profile.is_unmodelled(csr));
-        let (readable, missing): (Vec<_>, Vec<_>) = modelled.partition(|&csr| hart.csr(csr).is_some());
+        let (readable, missing): (Vec<_>, Vec<_>) = modelled.partition(|&csr| can_read(hart, csr));
         // One entry past the last shows that the rest are hardwired.
         let spare_entries = csr::PMPADDR0.0 + profile.pmp.map_or(0, |pmp| pmp.entries as u16) + 1..csr::PMPADDR0.0 + 64;
         let writable = readable.iter().copied().filter(|csr| csr.free_bits() != 0 && !spare_entries.contains(&csr.0));
@@ -37,6 +35,19 @@ impl Catalogue {
     pub fn of(&self, unit: Unit) -> &[&'static Opcode] {
         self.opcodes.iter().find(|(known, _)| *known == unit).map_or(&[], |(_, opcodes)| opcodes)
     }
+}
+
+/// Spike lists some CSRs that trap even in M-mode, such as those of a PMP with no entries.
+fn can_read(hart: &mut Hart, csr: Csr) -> bool {
+    if hart.csr(csr).is_none() {
+        return false;
+    }
+    let pc = hart.profile().code.base;
+    hart.reset();
+    hart.set_csr(csr::MSTATUS, csr::status::FS);
+    hart.set_pc(pc);
+    hart.memory.write(pc, &Instruction::bytes(&[op::CSRRS.with([0, csr.into(), 0])]));
+    hart.step().trap.is_none()
 }
 
 fn is_usable(opcode: &Opcode, profile: &Profile) -> bool {

@@ -172,6 +172,10 @@ impl fmt::Display for Instruction {
                 Operand::BranchOffset | Operand::JumpOffset => write!(f, "{separator}.{value:+}"),
                 Operand::Upper => write!(f, "{separator}{value:#x}"),
                 Operand::Csr => write!(f, "{separator}{}", Csr(value as u16)),
+                // For an exact conversion the assembler takes no mode, and encodes this one.
+                Operand::Rounding if value == 0 && matches!(opcode.name, "fcvt.d.s" | "fcvt.d.w" | "fcvt.d.wu") => {
+                    Ok(())
+                }
                 Operand::Rounding => {
                     write!(f, "{separator}{}", ["rne", "rtz", "rdn", "rup", "rmm", "5", "6", "dyn"][value as usize])
                 }

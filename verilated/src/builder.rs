@@ -87,8 +87,9 @@ fn compile(name: &str, compiler: &Compiler, verilator: &Verilator, folder: &Path
     let runtime = ["verilated.cpp", "verilated_save.cpp", "verilated_threads.cpp"];
     let runtime = runtime.map(|file| verilator.include_folder().join(file));
 
+    // On Rocket, -O1 runs as fast as -O2 and 8% faster than -Os, and compiles soonest.
     let unit = |optimisation| move |source| Unit { source, optimisation };
-    let mut units: Vec<_> = fast.into_iter().chain([shim]).chain(runtime).map(unit("-Os")).collect();
+    let mut units: Vec<_> = fast.into_iter().chain([shim]).chain(runtime).map(unit("-O1")).collect();
     units.extend(slow.into_iter().map(unit("-O0")));
     let mut flags = [
         "-std=gnu++17",

@@ -63,6 +63,11 @@ impl Grouping {
         holders.max_by_key(|(_, path)| path.len()).map_or(Self::REST, |(name, _)| name)
     }
 
+    /// Whether some module is an instance of this name.
+    pub(crate) fn names(&self, instance: &str) -> bool {
+        self.modules.values().any(|path| path.rsplit('.').next() == Some(instance))
+    }
+
     pub(crate) fn excludes(&self, definition: &str) -> bool {
         self.exclude.iter().any(|prefix| definition.starts_with(prefix))
     }

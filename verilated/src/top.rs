@@ -73,11 +73,10 @@ pub fn generate(rtl: &Rtl, interface: &Interface, probes: &Probes) -> Result<Str
     for (slot, word) in probes.words.iter().enumerate() {
         let pack = |bits: &[String]| bits.iter().rev().cloned().collect::<Vec<_>>().join(",\n      ");
         let mask = u64::MAX >> (64 - word.high.len());
-        writeln!(text, "    value = {{{}}};\n    hf_high[{slot}] |= value;", pack(&word.high))?;
-        match &word.low {
-            Some(low) => writeln!(text, "    hf_low[{slot}] |= {{{}}};", pack(low))?,
-            None => writeln!(text, "    hf_low[{slot}] |= value ^ 64'h{mask:x};")?,
-        }
+        let low = word.low.as_deref().map_or(format!("value ^ 64'h{mask:x}"), |low| format!("{{{}}}", pack(low)));
+        writeln!(text, "    if ((hf_low[{slot}] & hf_high[{slot}]) != 64'h{mask:x}) begin")?;
+        writeln!(text, "      value = {{{}}};", pack(&word.high))?;
+        writeln!(text, "      hf_high[{slot}] |= value;\n      hf_low[{slot}] |= {low};\n    end")?;
     }
     Ok(text + "  end\nendmodule\n")
 }

@@ -21,7 +21,7 @@ use toolchain::{run, spinner};
 
 use self::control::{Bits, Index};
 use self::netlist::{Condition, Netlist};
-use self::rewrite::{Sampling, Source, probe_name};
+use self::rewrite::{Sampling, Source, original_path, probe_name};
 use self::tree::{Design, Node};
 use crate::coverage::{Bitmap, ModuleLayout};
 use crate::rtl::{Grouping, Rtl};
@@ -30,6 +30,10 @@ use crate::verilator::Verilator;
 /// The analysis recurses along chains of wires and of `else if`, which generated RTL makes thousands long.
 const STACK_BYTES: usize = 512 << 20;
 
+/// A word is no longer sampled once a test has covered all of it. Small words fill more often and
+/// cost more tests; on Rocket, 16 is faster than 8 or 64.
+const WORD_SELECTS: usize = 16;
+
 /// Expressions for the top module to sample on every clock, in the order of the modules' layouts.
 #[derive(Debug, Default)]
 pub struct Probes {
@@ -37,7 +41,7 @@ pub struct Probes {
     pub words: Vec<Word>,
 }
 
-/// Up to 64 selects, least significant first.
+/// Selects that are sampled together, least significant first.
 #[derive(Debug)]
 pub struct Word {
     /// Set when the select is 1.
@@ -106,10 +110,10 @@ fn plan(source: &Source, design: &Design, grouping: &Grouping) -> Result<Instrum
         }
         let children = definition.netlist.children.iter().rev();
         pending.extend(children.map(|(name, child)| (format!("{path}{name}."), *child)));
-        instances.entry(grouping.module_of(path.trim_end_matches('.'))).or_default().push((path, module.get("addr")));
+        instances.entry(grouping.module_of(&original_path(&path))).or_default().push((path, module.get("addr")));
     }
     if let Some((name, path)) = grouping.modules.iter().find(|(name, _)| !instances.contains_key(name.as_str())) {
-        let paths = instances.values().flatten().map(|(path, _)| path.trim_end_matches('.'));
+        let paths = instances.values().flatten().map(|(path, _)| original_path(path.trim_end_matches('.')));
         let nearest = paths.min_by_key(|known| strsim::levenshtein(known, path)).unwrap_or_default();
         bail!("the coverage module {name} names no instance: {path}; the nearest is {nearest}");
     }
@@ -126,24 +130,29 @@ fn plan(source: &Source, design: &Design, grouping: &Grouping) -> Result<Instrum
                 if is_in_place(condition) { &mut in_place } else { &mut beside }.push(probe(condition));
             }
             let Some(index) = index else { continue };
-            let fields = index.fields.iter().map(|field| {
-                let terms = match &field.bits {
-                    Bits::Registers(registers) => {
-                        registers.iter().map(|name| format!("{{dut.{path}{name}}}")).collect()
-                    }
+            // Fields at one offset share one shift.
+            let mut terms: BTreeMap<u32, Vec<String>> = BTreeMap::new();
+            for field in &index.fields {
+                let terms = terms.entry(field.offset).or_default();
+                match &field.bits {
+                    Bits::Registers(names) => terms.extend(names.iter().map(|name| format!("{{dut.{path}{name}}}"))),
                     Bits::Condition(number) => {
                         let condition = &netlist.conditions[*number];
-                        vec![probe(condition) + if is_in_place(condition) { "[1]" } else { "" }]
+                        terms.push(probe(condition) + if is_in_place(condition) { "[1]" } else { "" });
                     }
-                };
-                format!("(32'({}) << {})", terms.join("\n        ^ "), field.offset)
-            });
-            probes.indices.push(fields.collect::<Vec<_>>().join("\n      ^ "));
-            layout.bitmaps.push(Bitmap { instance: path.trim_end_matches('.').to_owned(), index_bits: index.width });
+                }
+            }
+            let shifted =
+                terms.iter().map(|(offset, terms)| format!("(32'({}) << {offset})", terms.join("\n        ^ ")));
+            probes.indices.push(shifted.collect::<Vec<_>>().join("\n      ^ "));
+            layout
+                .bitmaps
+                .push(Bitmap { instance: original_path(path.trim_end_matches('.')), index_bits: index.width });
         }
         let bit = |probes: &[String], bit: u32| probes.iter().map(|probe| format!("{probe}[{bit}]")).collect();
-        let beside = beside.chunks(64).map(|probes| Word { high: probes.to_vec(), low: None });
-        let in_place = in_place.chunks(64).map(|probes| Word { high: bit(probes, 1), low: Some(bit(probes, 0)) });
+        let beside = beside.chunks(WORD_SELECTS).map(|probes| Word { high: probes.to_vec(), low: None });
+        let in_place =
+            in_place.chunks(WORD_SELECTS).map(|probes| Word { high: bit(probes, 1), low: Some(bit(probes, 0)) });
         for word in beside.chain(in_place) {
             layout.words.push(word.high.len() as u32);
             probes.words.push(word);

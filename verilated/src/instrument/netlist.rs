@@ -157,7 +157,7 @@ impl<'a> Builder<'a, '_> {
         });
         let mut ports = HashMap::new();
         match module {
-            Some(module) if array.is_none() && is_small_leaf(module) => {
+            Some(module) if array.is_none() && is_small_leaf(module) && !self.grouping.names(cell.get("name")) => {
                 self.frames += 1;
                 let (frame, scope) = (self.frames, format!("{path}."));
                 self.declare(module, frame, &scope, false);

@@ -1,6 +1,7 @@
 //! Finds every `if`, `?:` and `case` arm in the modules of preprocessed SystemVerilog, with the
 //! statement and module item around it. It follows the grammar no further than that needs.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use super::lexer::{Kind, Token};
@@ -39,10 +40,13 @@ pub struct Outline {
     pub unnamed_blocks: Vec<Span>,
     /// Generate branches and loop bodies that are one item, with no `begin`.
     pub bare_bodies: Vec<Span>,
+    /// Generate branches whose name a later branch has too: the token of that name at the start,
+    /// and at the end if it is repeated there.
+    pub shadowed_blocks: Vec<Vec<usize>>,
 }
 
 pub fn outline(tokens: &[Token]) -> Outline {
-    let mut parser = Parser { tokens, at: 0, outline: Outline::default() };
+    let mut parser = Parser { tokens, at: 0, outline: Outline::default(), blocks: HashMap::new() };
     while !parser.done() {
         if matches!(parser.next(), "module" | "macromodule") {
             parser.module();
@@ -68,6 +72,8 @@ struct Parser<'a> {
     tokens: &'a [Token<'a>],
     at: usize,
     outline: Outline,
+    /// The named generate blocks of the current scope, as in `shadowed_blocks`.
+    blocks: HashMap<&'a str, Vec<usize>>,
 }
 
 impl<'a> Parser<'a> {
@@ -149,7 +155,13 @@ impl<'a> Parser<'a> {
             self.through(";");
         }
         self.through(";");
-        self.until(&["endmodule"], Self::item);
+        self.scope("endmodule");
+    }
+
+    fn scope(&mut self, end: &str) {
+        let outer = std::mem::take(&mut self.blocks);
+        self.until(&[end], Self::item);
+        self.blocks = outer;
     }
 
     fn item(&mut self) {
@@ -163,10 +175,12 @@ impl<'a> Parser<'a> {
             "generate" | "endgenerate" | ";" => _ = self.next(),
             "begin" => {
                 let begin = self.group();
-                if !self.block_name() && !labelled {
-                    self.outline.unnamed_blocks.push(begin);
-                }
-                self.until(&["end"], Self::item);
+                let name = if self.block_name() { Some(self.at - 1) } else { labelled.then_some(start) };
+                self.scope("end");
+                let Some(name) = name else { return self.outline.unnamed_blocks.push(begin) };
+                let end_name = (self.tokens[self.at - 2].text == ":").then_some(self.at - 1);
+                let earlier = self.blocks.insert(self.tokens[name].text, [name].into_iter().chain(end_name).collect());
+                self.outline.shadowed_blocks.extend(earlier);
             }
             "if" | "for" => {
                 self.next();

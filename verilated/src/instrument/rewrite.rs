@@ -2,7 +2,7 @@
 //! Verilator's messages still name the user's files and lines.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use super::lexer::{self, Token};
 use super::outline::{self, Condition, Outline, Span};
@@ -22,6 +22,16 @@ pub enum Sampling {
 
 pub fn probe_name(site: usize) -> String {
     format!("hf_select_{site}")
+}
+
+/// Comes before the number that makes a generate block's name unique.
+const SUFFIX: &str = "_hf_branch_";
+
+/// A path as the user's sources spell it.
+pub fn original_path(path: &str) -> String {
+    let mut parts = path.split(SUFFIX);
+    let first = parts.next().into_iter();
+    first.chain(parts.map(|part| part.trim_start_matches(|letter: char| letter.is_ascii_digit()))).collect()
 }
 
 struct Wrap {
@@ -97,19 +107,32 @@ impl<'a> Source<'a> {
         }
     }
 
-    /// Applies `wraps`, of which the earlier is the outer where two have the same span. Generate
-    /// scopes get names, since nothing outside can reach into one that has none.
-    fn apply(&self, wraps: impl Iterator<Item = Wrap>) -> String {
+    /// Gives each generate scope a name of its own. Verilator lets nothing outside reach into a scope
+    /// without one, or into any but the last of the branches that share one.
+    fn scope_names(&self) -> impl Iterator<Item = Wrap> {
         let name = |span: &Span| format!(": hf_scope_{}", span.start);
-        let blocks = self.outline.unnamed_blocks.iter();
-        let blocks = blocks.map(|begin| Wrap { span: begin.clone(), before: String::new(), after: name(begin) });
-        let bodies = self.outline.bare_bodies.iter();
-        let bodies = bodies.map(|body| Wrap {
+        let append = |span: Span, after| Wrap { span, before: String::new(), after };
+        let unnamed = self.outline.unnamed_blocks.iter().map(move |begin| append(begin.clone(), name(begin)));
+        let bare = self.outline.bare_bodies.iter();
+        let bare = bare.map(move |body| Wrap {
             span: body.clone(),
             before: format!("begin {}", name(body)),
             after: "end".to_owned(),
         });
-        let wraps: Vec<_> = blocks.chain(bodies).chain(wraps).collect();
+
+        let pairs = self.tokens.windows(2).filter(|pair| pair[1].text == ".");
+        let referenced: HashSet<_> = pairs.map(|pair| pair[0].text).collect();
+        let shadowed =
+            self.outline.shadowed_blocks.iter().filter(move |names| !referenced.contains(self.tokens[names[0]].text));
+        let suffixes = shadowed.flat_map(move |names| {
+            names.iter().map(move |&name| append(name..name + 1, format!("{SUFFIX}{}", names[0])))
+        });
+        suffixes.chain(unnamed).chain(bare)
+    }
+
+    /// Applies `wraps`, of which the earlier is the outer where two have the same span.
+    fn apply(&self, wraps: impl Iterator<Item = Wrap>) -> String {
+        let wraps: Vec<_> = self.scope_names().chain(wraps).collect();
 
         // Between two tokens, first close from the inside out, then open from the outside in.
         let mut insertions = Vec::new();
@@ -123,7 +146,8 @@ impl<'a> Source<'a> {
         let mut copied = 0;
         for ((token, ..), text) in insertions {
             let offset = self.tokens[token - 1].end;
-            result.extend([&self.text[copied..offset], " ", text, " "]);
+            let space = if text.starts_with(SUFFIX) { "" } else { " " };
+            result.extend([&self.text[copied..offset], space, text, " "]);
             copied = offset;
         }
         result + &self.text[copied..]

@@ -1,0 +1,60 @@
+# Every setting, at its default. Give a file with only those you change to --config.
+# (paper) marks a value from appendix A of the HiFuzz paper, which leaves the others open.
+
+tools:
+  # An installation or build tree of Verilator 5.052 or newer: the folder that holds bin/verilator_bin.
+  verilator: null
+  # An installation of Spike: the folder that holds lib/libriscv.so and include/riscv.
+  # The shim follows Spike's C++ interface as of February 2026.
+  spike: null
+
+# Rainbow DQN, which chooses each program's plan.
+program_agent:
+  hidden_width: 128 # (paper)
+  learning_rate: 0.0001 # (paper)
+  discount: 0.5
+  steps: 3 # the n of n-step returns
+  atoms: 21
+  min_reward: -1.0 # rewards are clipped to these two, which also fix the atoms' span
+  max_reward: 3.0
+  noise: 0.5 # the noisy layers' first deviation, times the square root of their inputs
+  batch: 32
+  replay_capacity: 4096
+  priority_exponent: 0.5
+  correction: 0.4 # the importance-sampling exponent, which rises to 1 over correction_updates
+  correction_updates: 10000
+  target_sync_updates: 50
+
+# PPO, which chooses each block's instruction mix and ending.
+block_agent:
+  hidden_width: 64 # (paper)
+  hidden_layers: 3 # (paper: up to 5 layers in all)
+  learning_rate: 0.001 # (paper)
+  first_deviation: 0.5 # (paper)
+  last_deviation: 0.1 # (paper)
+  annealing_updates: 20000
+  intrinsic_weight: 1.0 # (paper) it has no effect while nothing pays an intrinsic reward
+  extrinsic_weight: 2.0 # (paper)
+  discount: 0.9
+  gae_lambda: 0.7
+  clip: 0.2
+  epochs: 2
+  minibatch: 256
+  max_samples: 1024 # an update draws at most this many of the blocks since the last
+
+# The weight of each RTL module in the reward (equations 5 to 7).
+module_weights:
+  first_beta: 0.5 # beta rises in a line over growth_programs
+  last_beta: 4.0
+  growth_programs: 20000
+  temperature: 1.0
+
+# What a gain is compared with (equation 2).
+baseline:
+  diminishing: 0.75 # (paper)
+  window: 32 # programs
+
+training:
+  program_agent_cycles: 60000 # simulated cycles between updates
+  block_agent_cycles: 120000
+  mux_point_value: 100.0 # a new mux point is worth this many control-register points

@@ -1,0 +1,162 @@
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Child, Stdio};
+use std::time::Duration;
+
+use corpus::{ElfOptions, TestCase};
+use harness::{Harness, Instrumentation};
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use tempfile::tempdir;
+
+use crate::common::*;
+
+fn wait_until(what: &str, is_true: impl Fn() -> bool) {
+    for _ in 0..6000 {
+        if is_true() {
+            return;
+        }
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    panic!("gave up waiting until {what}");
+}
+
+/// An endless campaign in a process group of its own, once it has kept a program.
+fn start(folder: &Path) -> Child {
+    let command = &mut hifuzz(folder, &format!("{} --out out", cores(2)));
+    let mut child = command.stderr(Stdio::piped()).process_group(0).spawn().unwrap();
+    let has_begun =
+        BufReader::new(child.stderr.as_mut().unwrap()).lines().any(|line| line.unwrap().starts_with("Fuzzing"));
+    assert!(has_begun);
+    wait_until("a program is kept", || fs::read_dir(folder.join("out/corpus")).is_ok_and(|files| files.count() > 2));
+    child
+}
+
+fn workers(launcher: &Child) -> Vec<Pid> {
+    let children = fs::read_to_string(format!("/proc/{0}/task/{0}/children", launcher.id())).unwrap();
+    children.split_whitespace().map(|pid| Pid::from_raw(pid.parse().unwrap()).unwrap()).collect()
+}
+
+#[test]
+fn a_seeded_campaign_repeats_and_learns() {
+    let folder = tempdir().unwrap();
+    let outcomes = [("a", 1), ("b", 1), ("c", 2)].map(|(out, seed)| {
+        run(folder.path(), &format!("{} --seed {seed} --programs 50 --out {out}", cores(1))).exits(0);
+        let summary = json(&folder.path().join(out).join("summary.json"));
+        assert_eq!((summary["programs"].as_u64(), summary["programs_ended_early"].as_u64()), (Some(50), Some(0)));
+        assert!(["program_agent", "block_agent"].iter().all(|agent| summary["updates"][agent].as_u64() > Some(0)));
+        (names_in(&folder.path().join(out).join("corpus")), summary["modules"].clone(), summary["cycles"].clone())
+    });
+    assert!(outcomes[0].0.len() > 40);
+    assert_eq!(outcomes[0], outcomes[1]);
+    assert_ne!(outcomes[0].0, outcomes[2].0);
+}
+
+#[test]
+fn the_corpus_holds_the_coverage_of_all_workers_and_runs() {
+    let folder = tempdir().unwrap();
+    let out = folder.path().join("hifuzz-out/rocket");
+    let first = run(folder.path(), "--cores 0-4095 --seed 3 --programs 20 --strategy random").exits(0);
+    assert_eq!(first.err.matches("not available here").count(), 1);
+    let earlier = names_in(&out.join("corpus"));
+    run(folder.path(), &format!("{} --seed 3 --programs 10 --strategy no-acrm", cores(2))).exits(0);
+    let (summary, corpus) = (json(&out.join("summary.json")), names_in(&out.join("corpus")));
+    assert_eq!(summary["programs"], 30);
+    assert!(corpus.len() > earlier.len() && earlier.iter().all(|name| corpus.contains(name)));
+
+    let mut harness = Harness::new(&rocket(Instrumentation::Coverage)).unwrap();
+    let mut points = std::collections::HashSet::new();
+    for name in corpus {
+        let test_case = TestCase::read(&out.join("corpus").join(name), ElfOptions::default()).unwrap();
+        harness.run(&test_case.image(&harness.core().profile).unwrap());
+        for (module, coverage) in harness.system.coverage().iter().enumerate() {
+            points.extend(coverage.hits().iter().map(|hit| (module, hit.point)));
+        }
+    }
+    let reported = ["control_register", "mux"].map(|metric| summary["coverage"][metric].as_u64().unwrap());
+    assert_eq!(points.len() as u64, reported[0] + reported[1]);
+}
+
+#[test]
+fn it_finds_rocket_s_bug_and_nothing_else_and_each_finding_replays() {
+    let folder = tempdir().unwrap();
+    run(folder.path(), "--seed 4 --programs 150 --strategy random --out 'my results'").exits(0);
+    let crashes = folder.path().join("my results/crashes");
+    let findings = names_in(&crashes);
+    assert!(!findings.is_empty() && findings.iter().all(|id| is_instret_bug(id)), "{findings:?}");
+    for id in findings {
+        let finding = crashes.join(&id);
+        assert!(json(&finding.join("finding.json"))["hits"].as_u64() > Some(1));
+        let report = fs::read_to_string(finding.join("report.md")).unwrap();
+        let command = report.lines().find_map(|line| line.strip_prefix("hifuzz ")).unwrap();
+        let replayed = run(&finding, command).exits(1).out;
+        let mut outcomes = report.lines().filter(|line| line.starts_with("expected") || line.starts_with("actual"));
+        assert!(outcomes.clone().count() == 2 && outcomes.all(|line| replayed.contains(line)), "{report}{replayed}");
+        assert!(run(&finding, "replay --json original.elf").exits(1).out.contains(&id));
+    }
+}
+
+#[test]
+fn it_stops_by_itself_at_a_time_limit() {
+    let folder = tempdir().unwrap();
+    run(folder.path(), &format!("{} --time 500ms --out out", cores(1))).exits(0);
+    assert!(json(&folder.path().join("out/summary.json"))["programs"].as_u64() > Some(0));
+}
+
+#[test]
+fn ctrl_c_stops_it_with_everything_saved_and_a_second_campaign_is_kept_out() {
+    let folder = tempdir().unwrap();
+    let child = start(folder.path());
+    assert!(run(folder.path(), "--out out --programs 1").exits(2).err.contains("another campaign is using"));
+    kill_process_group(Pid::from_child(&child), Signal::INT).unwrap();
+    Ran::from(child.wait_with_output().unwrap()).exits(0);
+    let kept = names_in(&folder.path().join("out/corpus")).len() as u64;
+    assert!(json(&folder.path().join("out/summary.json"))["programs"].as_u64() >= Some(kept));
+}
+
+#[test]
+fn it_listens_nowhere_and_leaves_no_worker_when_killed() {
+    let folder = tempdir().unwrap();
+    let mut child = start(folder.path());
+    let workers = workers(&child);
+    assert!(!workers.is_empty());
+    let unnamed: Vec<_> = fs::read_to_string("/proc/net/unix")
+        .unwrap()
+        .lines()
+        .map(|line| line.split_whitespace().skip(6).collect::<Vec<_>>().join(" "))
+        .collect();
+    for pid in workers.iter().chain(&[Pid::from_child(&child)]) {
+        let links =
+            fs::read_dir(format!("/proc/{pid}/fd")).unwrap().filter_map(|fd| fs::read_link(fd.ok()?.path()).ok());
+        let sockets: Vec<_> =
+            links.filter_map(|link| Some(link.to_str()?.strip_prefix("socket:[")?.replace(']', ""))).collect();
+        // A Unix socket with a name has it after its inode.
+        assert!(!sockets.is_empty() && sockets.iter().all(|inode| unnamed.contains(inode)));
+        assert!(!fs::read_to_string(format!("/proc/{pid}/maps")).unwrap().contains(" rw-s "));
+    }
+    child.kill().unwrap();
+    child.wait().unwrap();
+    let is_gone =
+        |pid: &Pid| fs::read_to_string(format!("/proc/{pid}/stat")).map_or(true, |stat| stat.contains(") Z "));
+    wait_until("the workers are gone", || workers.iter().all(is_gone));
+    run(folder.path(), "--out out --programs 2").exits(0);
+}
+
+#[test]
+fn a_stuck_worker_does_not_keep_sigterm_from_stopping_it() {
+    let folder = tempdir().unwrap();
+    let child = start(folder.path());
+    kill_process(workers(&child)[0], Signal::STOP).unwrap();
+    kill_process(Pid::from_child(&child), Signal::TERM).unwrap();
+    Ran::from(child.wait_with_output().unwrap()).exits(0);
+}
+
+#[test]
+fn a_worker_s_death_ends_the_campaign_with_an_error() {
+    let folder = tempdir().unwrap();
+    let child = start(folder.path());
+    kill_process(workers(&child)[0], Signal::KILL).unwrap();
+    assert!(Ran::from(child.wait_with_output().unwrap()).exits(2).err.contains("it died"));
+    assert!(folder.path().join("out/summary.json").exists());
+}

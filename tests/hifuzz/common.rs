@@ -1,0 +1,112 @@
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use corpus::{Image, Segment};
+use harness::{Core, Instrumentation, Manifest, Tools};
+use isa::{Instruction, Reg, Xlen, csr, load_constant, op};
+use serde_json::Value;
+use toolchain::Cache;
+
+pub const CODE: u64 = 0x8000_0000;
+pub const TOHOST: u64 = 0x8000_1000;
+/// Free memory, which is in `x31` when a program starts.
+pub const DATA: u64 = 0x8000_2000;
+
+pub fn hifuzz(folder: &Path, arguments: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_hifuzz"));
+    command.current_dir(folder).args(shlex::split(arguments).unwrap());
+    command
+}
+
+pub struct Ran {
+    pub code: Option<i32>,
+    pub out: String,
+    pub err: String,
+}
+
+impl Ran {
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "{}{}", self.out, self.err);
+        self
+    }
+
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.out).unwrap()
+    }
+}
+
+impl From<Output> for Ran {
+    fn from(output: Output) -> Self {
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self { code: output.status.code(), out: text(output.stdout), err: text(output.stderr) }
+    }
+}
+
+pub fn run(folder: &Path, arguments: &str) -> Ran {
+    hifuzz(folder, arguments).output().unwrap().into()
+}
+
+/// `--cores` for the first `count` cores that this process may use.
+pub fn cores(count: usize) -> String {
+    let cores = fuzzer::CoreList::ALL.available().unwrap();
+    format!("--cores {}", cores.iter().take(count).map(usize::to_string).collect::<Vec<_>>().join(","))
+}
+
+pub fn json(path: &Path) -> Value {
+    serde_json::from_slice(&fs::read(path).unwrap()).unwrap()
+}
+
+pub fn names_in(folder: &Path) -> Vec<String> {
+    let mut names: Vec<_> =
+        fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+    names.sort();
+    names
+}
+
+/// Whether a finding is Rocket's own bug: it counts `ecall` and `ebreak` as retired.
+pub fn is_instret_bug(id: &str) -> bool {
+    matches!(id, "minstret-wrong-value-read" | "instret-wrong-value-read")
+}
+
+pub fn rocket_folder() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("targets/rocket")
+}
+
+pub fn manifest() -> Manifest {
+    Manifest::read(&rocket_folder().join("target.yaml")).unwrap()
+}
+
+pub fn rocket(instrumentation: Instrumentation) -> Core {
+    manifest().build(instrumentation, &Tools::default(), &Cache::of_user().unwrap()).unwrap()
+}
+
+pub fn set(rd: u8, value: u64) -> Vec<Instruction> {
+    load_constant(Reg::from(rd), value, Xlen::Rv64)
+}
+
+/// A program that runs `body` and stores 1 to `tohost`. After a trap it goes on at the next
+/// instruction, or at the address in `x29` if that is not zero.
+pub fn program(body: &[&[Instruction]]) -> Image {
+    const HANDLER: u64 = 0x800;
+    let start = [set(31, CODE + HANDLER), vec![op::CSRRW.with([0, csr::MTVEC.into(), 31])], set(31, DATA)].concat();
+    let end = [set(31, TOHOST), set(30, 1), vec![op::SD.with([30, 0, 31]), op::JAL.with([0, 0])]].concat();
+    let mut code = [start, body.concat(), end].concat();
+    code.resize(HANDLER as usize / 4, Instruction(0));
+    code.extend([
+        op::CSRRS.with([30, csr::MEPC.into(), 0]),
+        op::BNE.with([29, 0, 8]),
+        op::JALR.with([0, 4, 30]),
+        op::JALR.with([0, 0, 29]),
+    ]);
+    let segments = vec![
+        Segment { address: CODE, bytes: Instruction::bytes(&code) },
+        Segment { address: TOHOST, bytes: vec![0; 0x80] },
+    ];
+    Image { xlen: Xlen::Rv64, entry: CODE, stop_address: TOHOST, segments, bus_seed: 0, bounds: None }
+}
+
+pub fn write_elf(path: &Path, body: &[&[Instruction]]) {
+    fs::write(path, program(body).to_elf().unwrap()).unwrap();
+}

@@ -1,0 +1,78 @@
+//! Each tolerated difference is needed, and tolerates only what it names.
+
+use corpus::Image;
+use harness::{Core, End, Harness, Instrumentation};
+use isa::{Csr, Instruction, csr, op};
+
+use crate::common::*;
+
+fn read(csr: Csr) -> Vec<Instruction> {
+    vec![op::CSRRS.with([6, csr.into(), 0])]
+}
+
+fn write_and_read(csr: Csr, value: u64) -> Vec<Instruction> {
+    [set(5, value), vec![op::CSRRW.with([0, csr.into(), 5])], read(csr)].concat()
+}
+
+fn load_from(address: u64) -> Vec<Instruction> {
+    [set(5, address), vec![op::LD.with([6, 0, 5])]].concat()
+}
+
+fn witness(difference: &str) -> Vec<Instruction> {
+    match difference {
+        "privileged-1.11" => read(csr::MENVCFG),
+        "time-traps" => read(csr::TIME),
+        "optional-trigger-csrs" => read(csr::TINFO),
+        "triggers-and-vendor-csr" => read(csr::TDATA1),
+        "identity-and-cycles" => read(csr::MCYCLE),
+        "misa-x" => read(csr::MISA),
+        "medeleg-writable" => write_and_read(csr::MEDELEG, 1 << 1),
+        "medeleg-spare" => write_and_read(csr::MEDELEG, 1 << 20),
+        "three-counters" => write_and_read(csr::MCOUNTEREN, 0xff),
+        "physical-addresses" => write_and_read(csr::PMPADDR0, u64::MAX),
+        "mtvec-width" => write_and_read(csr::MTVEC, 1 << 32),
+        "satp-fields" => write_and_read(csr::SATP, 8 << 60 | 1 << 44),
+        "mpp-reset" => read(csr::MSTATUS),
+        "fs-two-states" => write_and_read(csr::MSTATUS, 1 << 13),
+        "vector-alignment" => write_and_read(csr::STVEC, 0x85),
+        "narrow-epc-and-tval" => {
+            let jump = vec![op::AUIPC.with([29, 0]), op::ADDI.with([29, 29, 12]), op::JALR.with([0, 0, 5])];
+            [load_from(1 << 45), read(csr::MTVAL), jump, read(csr::MEPC)].concat()
+        }
+        "ebreak-tval" => [vec![op::EBREAK.with([])], read(csr::MTVAL)].concat(),
+        "fault-before-misaligned" => [load_from(0x5001), read(csr::MCAUSE)].concat(),
+        "line-reservation" => vec![op::ADDI.with([5, 31, 8]), op::LR_D.with([0, 6, 31]), op::SC_D.with([0, 6, 31, 5])],
+        other => panic!("{other} needs a program that shows it"),
+    }
+}
+
+fn mismatches(core: &Core, image: &Image) -> (usize, End) {
+    let verdict = Harness::new(core).unwrap().run(image);
+    (verdict.mismatches.len(), verdict.end)
+}
+
+#[test]
+fn each_of_rocket_s_differences_is_a_mismatch_without_its_entry() {
+    let rocket = rocket(Instrumentation::Coverage);
+    for (index, difference) in rocket.profile.differences.iter().enumerate() {
+        let (name, image) = (&difference.name, program(&[&witness(&difference.name)]));
+        let (count, end) = mismatches(&rocket, &image);
+        let is_unmodelled = matches!(difference.rule, isa::Rule::Unmodelled { .. });
+        assert!(count == 0 && (end == End::Stopped { value: 1 }) != is_unmodelled, "{name}: {count} mismatches, {end}");
+
+        let mut strict = rocket.clone();
+        strict.profile.differences.remove(index);
+        assert_ne!(mismatches(&strict, &image).0, 0, "{name} is not needed");
+    }
+}
+
+#[test]
+fn a_store_conditional_may_fail_where_spike_s_would_succeed() {
+    let body = [op::LR_D.with([0, 6, 31]), op::LD.with([7, 0, 31]), op::SC_D.with([0, 6, 31, 31])];
+    let mut result = None;
+    let mut harness = Harness::new(&rocket(Instrumentation::Coverage)).unwrap();
+    let verdict = harness.trace(&program(&[&body]), |retired| {
+        result = result.or((retired.instruction == Some(body[2])).then_some(retired.value));
+    });
+    assert_eq!((result, verdict.mismatches.len()), (Some(1), 0));
+}

@@ -1,0 +1,9 @@
+//! The real binary, on the real Rocket and the real Spike.
+
+mod bad_input;
+mod campaign;
+mod common;
+mod legal_differences;
+mod models;
+mod planted_faults;
+mod replay;
