@@ -15,6 +15,7 @@ use crate::observers::Observers;
 use crate::{Config, Strategy};
 
 /// One program's new points, weighted by module (equation 7 of the paper).
+#[derive(Default)]
 pub struct Gain {
     pub total: Earned,
     /// For each block that was entered, by its number, what came between that and the next.
@@ -30,8 +31,8 @@ pub struct Earned {
 pub struct UcbFeedback {
     /// Every worker's points. Those of the others come in here directly, and earn nothing.
     pub coverage: Coverage,
-    /// Of the last program, until the stage takes it.
-    pub gain: Option<Gain>,
+    /// Of the last program.
+    pub gain: Gain,
     weights: ModuleWeights,
     adapts_weights: bool,
     mux_point_value: f32,
@@ -42,7 +43,7 @@ impl UcbFeedback {
         Self {
             weights: ModuleWeights::new(coverage.modules.len(), &config.module_weights),
             coverage,
-            gain: None,
+            gain: Gain::default(),
             adapts_weights: strategy == Strategy::Hifuzz,
             mux_point_value: config.training.mux_point_value,
         }
@@ -94,10 +95,8 @@ impl<I, S> Feedback<Link, I, Observers, S> for UcbFeedback {
             gains.push(gain);
             new_points.push(points);
         }
-        self.gain = Some(Gain {
-            total: Earned { points: self.weights.reward(&gains), cycles: verdict.cycles.0 as f32 },
-            blocks,
-        });
+        self.gain =
+            Gain { total: Earned { points: self.weights.reward(&gains), cycles: verdict.cycles.0 as f32 }, blocks };
         if self.adapts_weights {
             let shares: Vec<_> = self
                 .coverage

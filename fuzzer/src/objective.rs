@@ -13,8 +13,7 @@ use crate::into_libafl;
 use crate::link::Link;
 use crate::observers::Observers;
 
-/// Reports every mismatch, but fires only for one that has no folder yet. LibAFL skips the feedback
-/// when an objective fires, and a known bug must not cost the programs that meet it their coverage.
+/// Reports every mismatch, but fires only for one that has no folder yet, so a repeat costs only a count.
 pub struct SpikeObjective(pub Evidence);
 
 impl<S> Feedback<Link, TestCase, Observers, S> for SpikeObjective {

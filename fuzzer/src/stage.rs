@@ -2,16 +2,19 @@
 
 use corpus::TestCase;
 use libafl::corpus::{Corpus, InMemoryCorpus, OnDiskCorpus};
+use libafl::executors::{ExitKind, HasObservers};
+use libafl::feedbacks::Feedback;
 use libafl::generators::Generator;
 use libafl::stages::Stage;
 use libafl::state::{HasCorpus, StdState};
-use libafl::{Error, Evaluator, HasFeedback};
+use libafl::{Error, Evaluator, ExecuteInputResult, HasFeedback};
 use libafl_bolts::rands::StdRand;
 
 use crate::agents::PlannedGenerator;
 use crate::feedback::UcbFeedback;
 use crate::into_libafl;
 use crate::link::Link;
+use crate::observers::Observers;
 
 pub type State = StdState<OnDiskCorpus<TestCase>, TestCase, StdRand, InMemoryCorpus<TestCase>>;
 
@@ -19,23 +22,29 @@ pub struct GenerationStage(pub PlannedGenerator);
 
 impl<E, Z> Stage<E, Link, State, Z> for GenerationStage
 where
+    E: HasObservers<Observers = Observers>,
     Z: Evaluator<E, Link, TestCase, State> + HasFeedback<Feedback = UcbFeedback>,
 {
     fn perform(&mut self, fuzzer: &mut Z, executor: &mut E, state: &mut State, link: &mut Link) -> Result<(), Error> {
         let input = self.0.generate(state)?;
-        let (_, kept) = fuzzer.evaluate_input(state, executor, link, &input)?;
+        let (result, mut kept) = fuzzer.evaluate_input(state, executor, link, &input)?;
+        let feedback = fuzzer.feedback_mut();
+        // LibAFL skips the feedback when the objective fires, but the program's coverage still counts.
+        if result == ExecuteInputResult::Solution
+            && feedback.is_interesting(state, link, &input, &executor.observers(), &ExitKind::Ok)?
+        {
+            kept = Some(state.corpus_mut().add(input.clone().into())?);
+        }
         if let Some(id) = kept {
             // The corpus only logs a failed write. Writing again brings out the error.
             if let Some(path) = state.corpus().get(id)?.borrow().file_path().as_ref().filter(|path| !path.exists()) {
                 input.write(path).map_err(into_libafl)?;
             }
         }
-        // There is no gain when the objective fired, which is once for each finding.
-        let feedback = fuzzer.feedback_mut();
-        if let (Some(agents), Some(gain)) = (&mut self.0.agents, feedback.gain.take()) {
+        if let Some(agents) = &mut self.0.agents {
             let counts = &mut link.report.counts;
             counts.updates =
-                agents.reward(&gain, counts.instructions.distinct, &feedback.coverage).map_err(into_libafl)?;
+                agents.reward(&feedback.gain, counts.instructions.distinct, &feedback.coverage).map_err(into_libafl)?;
         }
         Ok(())
     }

@@ -76,16 +76,18 @@ impl Builder<'_> {
 
         // What a trap leaves in `tval` is partly the core's choice. A counter is determined, but
         // one miscount would otherwise spoil every later address and branch.
-        if self.profile.core_chosen_bits(csr) != 0 || csr.is_counter() || matches!(csr, csr::MTVAL | csr::STVAL) {
+        if self.profile.core_chosen_bits(csr) != 0 || csr.is_counter() || is_tval(csr) {
             self.unknown |= 1 << instruction.reg(Operand::Rd).index() & !1;
         }
         Ok(())
     }
 
     fn is_allowed(&self, instruction: Instruction, csr: Csr) -> bool {
-        let old = self.hart.csr(csr).unwrap_or(0);
-        let written = instruction.csr_write(old, self.hart.x(instruction.reg(Operand::Rs1)));
-        written.is_none_or(|new| csr.allows_write(old, new, self.profile))
+        // The core's `tval` may differ from Spike's, so the write must suit any.
+        let olds = if is_tval(csr) { [0, u64::MAX] } else { [self.hart.csr(csr).unwrap_or(0); 2] };
+        let operand = self.hart.x(instruction.reg(Operand::Rs1));
+        olds.into_iter()
+            .all(|old| instruction.csr_write(old, operand).is_none_or(|new| csr.allows_write(old, new, self.profile)))
     }
 
     /// Turns floating point back on after a write of `mstatus`, though not always at once.
@@ -104,6 +106,10 @@ impl Builder<'_> {
         }
         Ok(())
     }
+}
+
+fn is_tval(csr: Csr) -> bool {
+    matches!(csr, csr::MTVAL | csr::STVAL)
 }
 
 /// The same CSR and destination, with nothing written.

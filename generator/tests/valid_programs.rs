@@ -4,12 +4,13 @@ use std::collections::{BTreeSet, HashMap};
 
 use corpus::{Image, Item, Layout, Program};
 use generator::{BlockPlan, Generator, ProgramPlan, Random};
-use isa::{Extension, OPCODES, Privilege, Profile, op};
+use isa::{Csr, Extension, OPCODES, Privilege, Profile, op};
 use rand::SeedableRng;
 use spike::{Hart, Spike, Step};
 
 const RV64: &str =
-    "isa: rv64gc_zicntr, modes: [machine, supervisor, user], translation: sv39, pmp: { entries: 8, granularity: 4 }";
+    "isa: rv64gc_zicntr, modes: [machine, supervisor, user], translation: sv39, pmp: { entries: 8, granularity: 4 },
+    differences: [{ name: narrow, reason: tested, rule: { address_bits: { bits: 40 } } }]";
 
 fn profile(features: &str, base: u64, window: u64) -> Profile {
     let (data, size) = (base + window, 2 * window);
@@ -38,6 +39,12 @@ fn run(image: &Image, profile: &Profile) -> Result<Vec<Step>, String> {
     let (bounds, mut steps) = (image.bounds.as_ref().unwrap(), Vec::new());
     for _ in 0..100_000 {
         let step = hart.step();
+        // A core may give other values than Spike here, and the program must not care.
+        if step.trap.is_some() {
+            hart.set_csr(Csr::trap_registers(hart.privilege()).tval, (step.pc >> 2 & 1).wrapping_neg());
+        } else if step.instruction.csr().is_some_and(Csr::is_counter) {
+            hart.set(isa::Register::X(step.instruction.reg(isa::Operand::Rd)), !step.pc);
+        }
         if step.store.is_some_and(|store| store.address == image.stop_address && store.value == 1) {
             return Ok(steps);
         }
@@ -67,7 +74,7 @@ fn programs_are_valid_end_and_use_the_whole_profile() {
         profile("isa: rv32i, modes: [machine]", 0x1_0000, 0x2000),
     ] {
         let (mut opcodes, mut modes) = (BTreeSet::new(), BTreeSet::new());
-        for (seed, program) in programs(&profile, 40).enumerate() {
+        for (seed, program) in programs(&profile, 300).enumerate() {
             let image = Layout::new(&profile).image(&program).unwrap();
             let steps =
                 run(&image, &profile).unwrap_or_else(|error| panic!("{}, seed {seed}: {error}", profile.isa.text));

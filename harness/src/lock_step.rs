@@ -160,7 +160,7 @@ impl<'a> LockStep<'a> {
         }
         if let Some(actual) = core.tval.filter(|&actual| actual != trap.tval) {
             let may_be_zero =
-                trap.cause == Cause::BREAKPOINT && self.has_rule(|rule| matches!(rule, Rule::EbreakTvalZero));
+                self.has_rule(|rule| matches!(rule, Rule::TvalZero { causes } if causes.contains(&trap.cause.0)));
             let is_legal =
                 (may_be_zero && actual == 0) || (trap.cause.has_address() && self.is_narrowed(trap.tval, actual));
             if !is_legal {

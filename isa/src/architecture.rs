@@ -164,7 +164,6 @@ pub struct Cause(pub u64);
 
 impl Cause {
     pub const ILLEGAL_INSTRUCTION: Self = Self(2);
-    pub const BREAKPOINT: Self = Self(3);
     pub const LOAD_MISALIGNED: Self = Self(4);
     pub const LOAD_ACCESS: Self = Self(5);
     pub const STORE_MISALIGNED: Self = Self(6);

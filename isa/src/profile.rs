@@ -106,8 +106,8 @@ pub enum Rule {
     VectorAlignment { bytes: u64 },
     /// `epc` and `tval` keep this many bits, sign-extended. A trap on a wider address records another invalid one.
     AddressBits { bits: u32 },
-    /// `ebreak` writes 0 to `tval`.
-    EbreakTvalZero,
+    /// Traps with these causes write 0 to `tval`.
+    TvalZero { causes: Vec<u64> },
     /// A misaligned access may report an access fault or page fault instead.
     MisalignedMayFault,
     /// LR reserves an aligned block of this size.

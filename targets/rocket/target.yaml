@@ -140,9 +140,9 @@ profile:
     - name: narrow-epc-and-tval
       reason: These need hold only valid addresses, and an invalid one may become another invalid one.
       rule: { address_bits: { bits: 40 } }
-    - name: ebreak-tval
-      reason: A breakpoint may write zero to tval.
-      rule: ebreak_tval_zero
+    - name: zero-tval
+      reason: A core may write zero to tval for any cause. Rocket does for misaligned jumps and for ebreak.
+      rule: { tval_zero: { causes: [0, 3] } }
     - name: fault-before-misaligned
       reason: Misaligned exceptions may have lower priority than access faults and page faults.
       rule: misaligned_may_fault

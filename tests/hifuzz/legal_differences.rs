@@ -39,7 +39,10 @@ fn witness(difference: &str) -> Vec<Instruction> {
             let jump = vec![op::AUIPC.with([29, 0]), op::ADDI.with([29, 29, 12]), op::JALR.with([0, 0, 5])];
             [load_from(1 << 45), read(csr::MTVAL), jump, read(csr::MEPC)].concat()
         }
-        "ebreak-tval" => [vec![op::EBREAK.with([])], read(csr::MTVAL)].concat(),
+        "zero-tval" => {
+            let misaligned_jump = [op::CSRRCI.with([0, csr::MISA.into(), 1 << 2]), op::JAL.with([0, 6])];
+            [vec![op::EBREAK.with([])], read(csr::MTVAL), misaligned_jump.to_vec(), read(csr::MTVAL)].concat()
+        }
         "fault-before-misaligned" => [load_from(0x5001), read(csr::MCAUSE)].concat(),
         "line-reservation" => vec![op::ADDI.with([5, 31, 8]), op::LR_D.with([0, 6, 31]), op::SC_D.with([0, 6, 31, 5])],
         other => panic!("{other} needs a program that shows it"),

@@ -10,7 +10,7 @@ use toolchain::Cache;
 use crate::common::*;
 
 /// For each fault, the text that it replaces, with `@` for that text in the replacement.
-const EDITS: [(&str, &str); 4] = [
+const EDITS: [(&str, &str); 5] = [
     // xor and or lose bit 17.
     ("_logic_T_3 | _logic_T_8;", "(planted::fault == 1 ? ~64'h20000 : ~64'h0) & @"),
     // A store to bytes 4 and 5 of a word writes nothing.
@@ -19,6 +19,8 @@ const EDITS: [(&str, &str); 4] = [
     ("dfma_io_out_bits_exc : _wexc_T_3;", "(planted::fault == 3 ? 5'h1d : 5'h1f) & @"),
     // The divider never answers a 32-bit operation into x19.
     ("state == 3'h6 | state == 3'h7;", "planted::fault == 4 && req_tag == 5'd19 && !req_dw ? 1'b0 : @"),
+    // Not a fault, but the repair of Rocket's own: minstret leaves out ecall and ebreak.
+    ("{{5'd0}, io_retire};", "planted::fault == 5 && exception ? 6'd0 : @"),
 ];
 
 fn write_target(folder: &Path) {
@@ -39,18 +41,18 @@ fn write_target(folder: &Path) {
 }
 
 #[test]
-fn a_short_campaign_catches_each_planted_fault_and_none_without() {
+fn a_short_campaign_catches_each_planted_fault_and_nothing_once_rocket_is_repaired() {
     let folder = tempdir().unwrap();
     write_target(folder.path());
     let findings = |fault: usize| -> Vec<Value> {
         let arguments = format!("--target faulty.yaml {} --seed 1 --programs 20 --out {fault}", cores(1));
         Ran::from(hifuzz(folder.path(), &arguments).env("FAULT", fault.to_string()).output().unwrap()).exits(0);
         let crashes = folder.path().join(format!("{fault}/crashes"));
-        let ids = names_in(&crashes).into_iter().filter(|id| !is_instret_bug(id));
-        ids.map(|id| json(&crashes.join(id).join("finding.json"))["title"].clone()).collect()
+        names_in(&crashes).into_iter().map(|id| json(&crashes.join(id).join("finding.json"))["title"].clone()).collect()
     };
-    assert_eq!(findings(0), [] as [Value; 0]);
+    assert_eq!(findings(5), [] as [Value; 0]);
     for (fault, title) in [
+        (0, "minstret: wrong value read"),
         (1, "xor: wrong result"),
         (2, "wrong memory at the end"),
         (3, "fmul.d: wrong exception flags"),

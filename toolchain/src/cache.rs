@@ -23,11 +23,6 @@ impl Key {
         self.with(path.as_os_str().as_encoded_bytes())
     }
 
-    pub fn with_file(self, path: &Path) -> Result<Self> {
-        let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-        Ok(self.with(bytes))
-    }
-
     pub fn hex(&self) -> String {
         hex::encode(&self.0.clone().finalize()[..10])
     }

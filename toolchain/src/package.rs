@@ -9,14 +9,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use rattler_conda_types::{Channel, ChannelConfig, Subdir};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use sha2::{Digest, Sha256};
 use ureq::tls::{RootCerts, TlsConfig};
 
 use crate::{Cache, Key, files_under, progress, run};
 
 /// A wheel on PyPI. pip fetches it, so the user's index, proxy and certificate settings apply.
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Wheel {
     pub name: String,

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use toolchain::{Cache, Compiler, Unit, files_under, run, spinner};
 
 use crate::coverage::ModuleLayout;
-use crate::instrument::{Instrumented, instrument, preprocess};
+use crate::instrument::{Instrumented, instrument};
 use crate::rtl::Rtl;
 use crate::top::{self, Interface};
 use crate::verilator::Verilator;
@@ -39,22 +39,22 @@ pub fn build(
     cache: &Cache,
 ) -> Result<BuiltModel> {
     let compiler = Compiler::find()?;
-    let key = compiler.key().with(env!("SOURCE_HASH")).with(verilator.version());
-    let key = rtl.add_to(key.with(format!("{interface:?}{instrumentation:?}")))?;
+    let text = rtl.preprocess(verilator)?;
+    let design_key = rtl.key(&text)?;
+    let key = compiler.key().with(env!("SOURCE_HASH")).with(verilator.version()).with(design_key.hex());
+    let key = key.with(format!("{interface:?}{instrumentation:?}"));
     let folder = cache.entry("model", &key, |folder| {
         let scratch = tempfile::tempdir_in(folder)?;
         let design = match instrumentation {
-            Instrumentation::Bare => Instrumented::bare(preprocess(rtl, verilator, scratch.path())?),
-            Instrumentation::Coverage => instrument(rtl, verilator, scratch.path())?,
+            Instrumentation::Bare => Instrumented::bare(text),
+            Instrumentation::Coverage => instrument(rtl, &text, verilator, scratch.path())?,
         };
         fs::write(scratch.path().join("design.sv"), &design.text)?;
-        let top = top::generate(rtl, interface, &design.probes)?;
-        fs::write(scratch.path().join("top.sv"), &top)?;
+        fs::write(scratch.path().join("top.sv"), top::generate(rtl, interface, &design.probes)?)?;
         verilate(&rtl.top, verilator, scratch.path())?;
         compile(&rtl.top, &compiler, verilator, scratch.path(), &folder.join("model.so"))?;
 
-        let id = toolchain::Key::default().with(top);
-        let id = design.text.lines().filter(|line| !line.starts_with("`line")).fold(id, toolchain::Key::with);
+        let id = design_key.with(format!("{:?}", design.probes));
         Ok(fs::write(folder.join("model.json"), serde_json::to_vec(&(id.hex(), design.modules))?)?)
     })?;
     let description = fs::read(folder.join("model.json")).ok().and_then(|json| serde_json::from_slice(&json).ok());
@@ -65,8 +65,18 @@ pub fn build(
 
 fn verilate(name: &str, verilator: &Verilator, folder: &Path) -> Result<()> {
     let _working = spinner(&format!("Verilating {name}"));
-    let mut command = verilator.command(folder);
-    command.args(["--cc", "--savable", "-O3", "--prefix", "Vtop", "--Mdir", "cpp", "--top-module", top::NAME]);
+    let mut command = verilator.command();
+    command.current_dir(folder).args([
+        "--cc",
+        "--savable",
+        "-O3",
+        "--prefix",
+        "Vtop",
+        "--Mdir",
+        "cpp",
+        "--top-module",
+        top::NAME,
+    ]);
     // State without a reset starts at zero, so that a result depends only on the program.
     command.args(["--x-assign", "0", "--x-initial", "0", "--output-groups", "0"]);
     run(command.args(["design.sv", "top.sv"])).with_context(|| format!("Verilator cannot build {name}"))?;
@@ -100,6 +110,8 @@ fn compile(name: &str, compiler: &Compiler, verilator: &Verilator, folder: &Path
     ]
     .map(OsString::from)
     .to_vec();
+    // Standard output is kept for results, so `$display` goes to standard error.
+    flags.push("-DVL_PRINTF(...)=fprintf(stderr, __VA_ARGS__)".into());
     for include in [generated, verilator.include_folder(), verilator.include_folder().join("vltstd")] {
         flags.extend(["-I".into(), include.into()]);
     }

@@ -13,7 +13,6 @@ mod verilator;
 
 pub use builder::{BuiltModel, Instrumentation, build};
 pub use coverage::{Bitmap, Hit, ModuleCoverage, ModuleLayout, PointSet};
-pub use instrument::{Instrumented, instrument};
 pub use model::Model;
 pub use rtl::{Grouping, Rtl};
 pub use top::{Input, Interface, Output};

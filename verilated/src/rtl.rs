@@ -1,14 +1,16 @@
 //! The `rtl` section of a target manifest.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
-use toolchain::{Cache, Key, Wheel, files_under};
+use toolchain::{Cache, Key, Wheel, run};
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
+use crate::verilator::Verilator;
+
+#[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Rtl {
     /// Packages by alias. A path that starts with `$alias/` lies in that package.
@@ -88,25 +90,20 @@ impl Rtl {
         Ok(())
     }
 
-    /// The arguments with which Verilator reads the sources.
-    pub(crate) fn source_arguments(&self) -> Vec<OsString> {
-        let defines = self.defines.iter().map(|define| format!("-D{define}").into());
-        let includes =
-            self.include_folders.iter().map(|folder| [OsString::from("-I"), folder.into()].into_iter().collect());
-        defines.chain(includes).chain(self.sources.iter().map(OsString::from)).collect()
+    /// All the sources as one text, with `line` directives that name the files they came from.
+    pub(crate) fn preprocess(&self, verilator: &Verilator) -> Result<String> {
+        let mut command = verilator.command();
+        command.arg("-E").args(self.defines.iter().map(|define| format!("-D{define}")));
+        for folder in &self.include_folders {
+            command.arg(OsString::from_iter([OsStr::new("-I"), folder.as_os_str()]));
+        }
+        run(command.args(&self.sources)).context("Verilator cannot read the sources")
     }
 
-    /// Adds everything here that shapes a model. Where the files lie does not.
-    pub(crate) fn add_to(&self, mut key: Key) -> Result<Key> {
-        for source in &self.sources {
-            key = key.with_file(source)?;
-        }
-        for folder in &self.include_folders {
-            for file in files_under(folder)? {
-                key = key.with_path(file.strip_prefix(folder)?).with_file(&file)?;
-            }
-        }
-        let settings = (&self.defines, &self.top, &self.clock, &self.reset, &self.ties, &self.coverage);
-        Ok(key.with(serde_json::to_vec(&settings)?))
+    /// A hash of the design: its preprocessed `text`, wherever the files lie, and the settings here.
+    pub(crate) fn key(&self, text: &str) -> Result<Key> {
+        let settings = serde_json::to_vec(&(&self.top, &self.clock, &self.reset, &self.ties, &self.coverage))?;
+        let code = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("`line"));
+        Ok(code.fold(Key::default().with(settings), Key::with))
     }
 }

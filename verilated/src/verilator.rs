@@ -77,10 +77,10 @@ impl Verilator {
         self.root.join("include")
     }
 
-    /// Verilator at work in `folder`, with the options that every pass shares.
-    pub(crate) fn command(&self, folder: &Path) -> Command {
+    /// Verilator with the options that every pass shares.
+    pub(crate) fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
-        command.current_dir(folder).env("VERILATOR_ROOT", &self.root);
+        command.env("VERILATOR_ROOT", &self.root);
         command.args(["--quiet", "--no-timing", "--no-assert", "--relative-includes"]);
         command.args([
             "-Wno-fatal",

@@ -117,3 +117,16 @@ fn a_mistyped_instance_gets_the_nearest_name() {
     let error = build(&RTL.replace("rules: rules", "rules: ruels"), Instrumentation::Coverage).err().unwrap();
     assert!(error.to_string().ends_with("ruels; the nearest is rules"), "{error}");
 }
+
+#[test]
+fn a_change_to_an_included_file_gives_a_new_model() {
+    let folder = tempfile::Builder::new().prefix("with space").tempdir().unwrap();
+    let source = folder.path().join("top.sv");
+    let top = "module fixtures (input clock, reset, go, data, output [7:0] y);\r\n`include \"value.svh\"\r\nendmodule";
+    std::fs::write(&source, top).unwrap();
+    for value in [5, 6] {
+        std::fs::write(folder.path().join("value.svh"), format!("assign y = {value};")).unwrap();
+        let rtl = RTL.replace("coverage.sv", &format!("{source:?}"));
+        assert_eq!(build(&rtl, Instrumentation::Bare).unwrap().run(&[[0, 0]]), [value]);
+    }
+}

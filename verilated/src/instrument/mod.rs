@@ -54,28 +54,23 @@ pub struct Instrumented {
     /// The whole design as one SystemVerilog file.
     pub text: String,
     pub modules: Vec<ModuleLayout>,
-    pub(crate) probes: Probes,
+    pub probes: Probes,
 }
 
 impl Instrumented {
-    pub(crate) fn bare(text: String) -> Self {
+    pub fn bare(text: String) -> Self {
         Self { text, modules: Vec::new(), probes: Probes::default() }
     }
 }
 
-pub(crate) fn preprocess(rtl: &Rtl, verilator: &Verilator, scratch: &Path) -> Result<String> {
-    run(verilator.command(scratch).arg("-E").args(rtl.source_arguments())).context("Verilator cannot read the sources")
-}
-
-/// Instruments `rtl`, whose paths are resolved, using the folder `scratch`.
-pub fn instrument(rtl: &Rtl, verilator: &Verilator, scratch: &Path) -> Result<Instrumented> {
+/// Instruments `text`, the preprocessed sources of `rtl`, using the folder `scratch`.
+pub fn instrument(rtl: &Rtl, text: &str, verilator: &Verilator, scratch: &Path) -> Result<Instrumented> {
     let _working = spinner(&format!("Instrumenting {}", rtl.top));
     let work = || {
-        let text = preprocess(rtl, verilator, scratch)?;
-        let source = Source::parse(&text);
+        let source = Source::parse(text);
         fs::write(scratch.join("marked.sv"), source.marked())?;
-        let mut command = verilator.command(scratch);
-        command.args(["--json-only", "--no-json-edit-nums", "--prefix", "marked", "--Mdir", "."]);
+        let mut command = verilator.command();
+        command.current_dir(scratch).args(["--json-only", "--no-json-edit-nums", "--prefix", "marked", "--Mdir", "."]);
         run(command.args(["--top-module", &rtl.top, "marked.sv"]))
             .with_context(|| format!("Verilator cannot elaborate {}", rtl.top))?;
         let json = fs::read_to_string(scratch.join("marked.tree.json"))?;
