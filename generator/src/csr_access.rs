@@ -14,6 +14,11 @@ use crate::values;
 /// Each of these is a view of another, or a count.
 const NOT_SET_AT_START: [Csr; 6] = [csr::FFLAGS, csr::FRM, csr::SSTATUS, csr::SIE, csr::MCYCLE, csr::MINSTRET];
 
+/// Every core reads the same from these. The others have WARL fields, or count, and one miscount
+/// would spoil every later address and branch. Reads of those are compared, but feed nothing.
+const READ_ALIKE: [Csr; 9] =
+    [csr::FFLAGS, csr::FRM, csr::FCSR, csr::MSCRATCH, csr::SSCRATCH, csr::MEPC, csr::SEPC, csr::MCAUSE, csr::SCAUSE];
+
 impl Builder<'_> {
     /// A value for each CSR that programs change, since a core need not reset them.
     pub fn start_csrs(&mut self) -> Vec<(Csr, u64)> {
@@ -74,9 +79,7 @@ impl Builder<'_> {
         }
         self.emit_instruction(instruction)?;
 
-        // What a trap leaves in `tval` is partly the core's choice. A counter is determined, but
-        // one miscount would otherwise spoil every later address and branch.
-        if self.profile.core_chosen_bits(csr) != 0 || csr.is_counter() || is_tval(csr) {
+        if !READ_ALIKE.contains(&csr) || self.profile.core_chosen_bits(csr) != 0 {
             self.unknown |= 1 << instruction.reg(Operand::Rd).index() & !1;
         }
         Ok(())
@@ -84,7 +87,8 @@ impl Builder<'_> {
 
     fn is_allowed(&self, instruction: Instruction, csr: Csr) -> bool {
         // The core's `tval` may differ from Spike's, so the write must suit any.
-        let olds = if is_tval(csr) { [0, u64::MAX] } else { [self.hart.csr(csr).unwrap_or(0); 2] };
+        let olds =
+            if matches!(csr, csr::MTVAL | csr::STVAL) { [0, u64::MAX] } else { [self.hart.csr(csr).unwrap_or(0); 2] };
         let operand = self.hart.x(instruction.reg(Operand::Rs1));
         olds.into_iter()
             .all(|old| instruction.csr_write(old, operand).is_none_or(|new| csr.allows_write(old, new, self.profile)))
@@ -106,10 +110,6 @@ impl Builder<'_> {
         }
         Ok(())
     }
-}
-
-fn is_tval(csr: Csr) -> bool {
-    matches!(csr, csr::MTVAL | csr::STVAL)
 }
 
 /// The same CSR and destination, with nothing written.

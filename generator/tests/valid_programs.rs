@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use corpus::{Image, Item, Layout, Program};
 use generator::{BlockPlan, Generator, ProgramPlan, Random};
-use isa::{Csr, Extension, OPCODES, Privilege, Profile, op};
+use isa::{Csr, Extension, OPCODES, Privilege, Profile, csr, op};
 use rand::SeedableRng;
 use spike::{Hart, Spike, Step};
 
@@ -42,7 +42,11 @@ fn run(image: &Image, profile: &Profile) -> Result<Vec<Step>, String> {
         // A core may give other values than Spike here, and the program must not care.
         if step.trap.is_some() {
             hart.set_csr(Csr::trap_registers(hart.privilege()).tval, (step.pc >> 2 & 1).wrapping_neg());
-        } else if step.instruction.csr().is_some_and(Csr::is_counter) {
+        } else if step
+            .instruction
+            .csr()
+            .is_some_and(|csr| [csr::MINSTRET, csr::CYCLE, csr::MSTATUS, csr::MEDELEG].contains(&csr))
+        {
             hart.set(isa::Register::X(step.instruction.reg(isa::Operand::Rd)), !step.pc);
         }
         if step.store.is_some_and(|store| store.address == image.stop_address && store.value == 1) {

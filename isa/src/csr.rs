@@ -85,10 +85,6 @@ impl Csr {
         self.0 >> 8 == 8 || (self.0 >> 10 != 0 && self.0 >> 8 != 4 && self.0 & 0xc0 == 0xc0)
     }
 
-    pub fn is_counter(self) -> bool {
-        matches!(self.0 >> 8, 0xb | 0xc) && self.0 & 0x60 == 0
-    }
-
     /// The bits that a generated program may change. The others would take away its trap handlers
     /// or its memory, turn on paging, or raise an interrupt.
     pub fn free_bits(self) -> u64 {

@@ -48,7 +48,7 @@ impl Evidence {
              The instruction comes last here, after those that ran before it. Each line starts with the mode.\n\n\
              ```\n{listing}\n```\n\n\
              To see it again, run this in the folder of this report:\n\n```\nhifuzz replay --target {target} original\n```\n\n\
-             `original.elf` is the same program for other simulators. It does not carry the bus delays.\n",
+             `original.elf` is the same program for another bench of this core. It does not carry the bus delays.\n",
             title = explanation.signature.title,
             listing = explanation.listing.join("\n"),
             target = shlex::try_quote(&self.target)?,
