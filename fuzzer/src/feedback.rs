@@ -71,7 +71,7 @@ impl<I, S> Feedback<Link, I, Observers, S> for UcbFeedback {
         let verdict = outcome.verdict.as_ref().ok_or_else(|| Error::illegal_state("no program has run"))?;
         let (mut blocks, mut gains, mut new_points) = (block_spans(verdict), Vec::new(), Vec::new());
         for ((module, observer), weight) in self.coverage.modules.iter_mut().zip(&maps.0).zip(self.weights.weights()) {
-            let (mut gain, mut points, mut entered) = (0.0, Vec::new(), 0);
+            let (mut gain, mut points) = (0.0, Vec::new());
             for hit in observer.map.hits() {
                 if !module.insert(hit.point) {
                     continue;
@@ -79,17 +79,9 @@ impl<I, S> Feedback<Link, I, Observers, S> for UcbFeedback {
                 let value = if module.is_mux_point(hit.point) { self.mux_point_value } else { 1.0 };
                 gain += value;
                 points.push(hit.point);
-                // Hits come nearly in order of time, so the block is never far from the last one's.
-                let began =
-                    |block: usize| verdict.blocks.get(block).is_some_and(|(_, cycle)| cycle.0 <= hit.cycle.into());
-                while began(entered) {
-                    entered += 1;
-                }
-                while entered > 0 && !began(entered - 1) {
-                    entered -= 1;
-                }
-                if entered > 0 {
-                    blocks[entered - 1].1.points += weight * value;
+                let entered = verdict.blocks.partition_point(|(_, cycle)| cycle.0 <= hit.cycle.into());
+                if let Some((_, earned)) = blocks[..entered].last_mut() {
+                    earned.points += weight * value;
                 }
             }
             gains.push(gain);

@@ -10,8 +10,8 @@ use crate::system::{self, System};
 use crate::validity::Validity;
 use crate::{Core, Cycles, End, Kind, Retirement, Verdict};
 
-/// Cycles without progress that make a hang, beyond the bus's own delays. Rocket's slowest
-/// instruction, a load through three levels of page tables that all miss, takes about 300.
+/// Cycles without progress that make a hang. A division takes about 70, and eight cache misses in a
+/// row on the slowest seeded bus about 400.
 const HANG_CYCLES: u64 = 5_000;
 
 /// Cycles from the last store's retirement until it must have left the core's buffers.

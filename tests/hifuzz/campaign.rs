@@ -22,14 +22,19 @@ fn wait_until(what: &str, is_true: impl Fn() -> bool) {
     panic!("gave up waiting until {what}");
 }
 
-/// An endless campaign in a process group of its own, once it has kept a program.
+/// An endless campaign in a process group of its own, once every worker is well under way.
 fn start(folder: &Path) -> Child {
     let command = &mut hifuzz(folder, &format!("{} --out out", cores(2)));
-    let mut child = command.stderr(Stdio::piped()).process_group(0).spawn().unwrap();
+    let mut child =
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).process_group(0).spawn().unwrap();
     let has_begun =
         BufReader::new(child.stderr.as_mut().unwrap()).lines().any(|line| line.unwrap().starts_with("Fuzzing"));
     assert!(has_begun);
     wait_until("a program is kept", || fs::read_dir(folder.join("out/corpus")).is_ok_and(|files| files.count() > 2));
+    // The fourteenth field is user time, in hundredths of a second.
+    let time =
+        |pid: &Pid| fs::read_to_string(format!("/proc/{pid}/stat")).ok()?.split(' ').nth(13)?.parse::<u32>().ok();
+    wait_until("each worker has run a while", || workers(&child).iter().all(|pid| time(pid) > Some(50)));
     child
 }
 

@@ -3,12 +3,13 @@
 //! `outline` finds the conditions in the text and `rewrite` marks them. Verilator elaborates the
 //! marked text into a `tree`, from which `netlist` learns which conditions are real hardware and
 //! what feeds them, and `control` picks the control registers. `rewrite` then gives the original
-//! text its probes, which the generated top module samples by hierarchical name.
+//! text its probes, and `probes` says how the generated top module samples them.
 
 mod control;
 mod lexer;
 mod netlist;
 mod outline;
+mod probes;
 mod rewrite;
 mod tree;
 
@@ -19,36 +20,17 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use toolchain::{run, spinner};
 
-use self::control::{Bits, Index};
-use self::netlist::{Condition, Netlist};
-use self::rewrite::{Sampling, Source, original_path, probe_name};
+use self::netlist::Netlist;
+use self::probes::Definition;
+pub use self::probes::Probes;
+use self::rewrite::{Source, original_path};
 use self::tree::{Design, Node};
-use crate::coverage::{Bitmap, ModuleLayout};
+use crate::coverage::ModuleLayout;
 use crate::rtl::{Grouping, Rtl};
 use crate::verilator::Verilator;
 
 /// The analysis recurses along chains of wires and of `else if`, which generated RTL makes thousands long.
 const STACK_BYTES: usize = 512 << 20;
-
-/// A word is no longer sampled once a test has covered all of it. Small words fill more often and
-/// cost more tests; on Rocket, 16 is faster than 8 or 64.
-const WORD_SELECTS: usize = 16;
-
-/// Expressions for the top module to sample on every clock, in the order of the modules' layouts.
-#[derive(Debug, Default)]
-pub struct Probes {
-    pub indices: Vec<String>,
-    pub words: Vec<Word>,
-}
-
-/// Selects that are sampled together, least significant first.
-#[derive(Debug)]
-pub struct Word {
-    /// Set when the select is 1.
-    pub high: Vec<String>,
-    /// Set when it is 0, where that is not just the inverse.
-    pub low: Option<Vec<String>>,
-}
 
 pub struct Instrumented {
     /// The whole design as one SystemVerilog file.
@@ -83,11 +65,6 @@ pub fn instrument(rtl: &Rtl, text: &str, verilator: &Verilator, scratch: &Path) 
     })
 }
 
-struct Definition<'a> {
-    netlist: Netlist<'a>,
-    index: Option<Index>,
-}
-
 fn plan(source: &Source, design: &Design, grouping: &Grouping) -> Result<Instrumented> {
     let mut definitions = HashMap::new();
     let mut instances: BTreeMap<&str, Vec<(String, &str)>> = BTreeMap::new();
@@ -115,46 +92,9 @@ fn plan(source: &Source, design: &Design, grouping: &Grouping) -> Result<Instrum
 
     let (mut modules, mut probes) = (Vec::new(), Probes::default());
     for (name, instances) in instances {
-        let mut layout = ModuleLayout { name: name.to_owned(), ..ModuleLayout::default() };
-        let (mut beside, mut in_place) = (Vec::new(), Vec::new());
-        for (path, module) in instances {
-            let Definition { netlist, index } = &definitions[module];
-            let probe = |condition: &Condition| format!("dut.{path}{}{}", condition.scope, probe_name(condition.site));
-            let is_in_place = |condition: &Condition| sites[&condition.site] == Sampling::InPlace;
-            for condition in &netlist.conditions {
-                if is_in_place(condition) { &mut in_place } else { &mut beside }.push(probe(condition));
-            }
-            let Some(index) = index else { continue };
-            // Fields at one offset share one shift.
-            let mut terms: BTreeMap<u32, Vec<String>> = BTreeMap::new();
-            for field in &index.fields {
-                let terms = terms.entry(field.offset).or_default();
-                match &field.bits {
-                    Bits::Registers(names) => terms.extend(names.iter().map(|name| format!("{{dut.{path}{name}}}"))),
-                    Bits::Condition(number) => {
-                        let condition = &netlist.conditions[*number];
-                        terms.push(probe(condition) + if is_in_place(condition) { "[1]" } else { "" });
-                    }
-                }
-            }
-            let shifted =
-                terms.iter().map(|(offset, terms)| format!("(32'({}) << {offset})", terms.join("\n        ^ ")));
-            probes.indices.push(shifted.collect::<Vec<_>>().join("\n      ^ "));
-            layout
-                .bitmaps
-                .push(Bitmap { instance: original_path(path.trim_end_matches('.')), index_bits: index.width });
-        }
-        let bit = |probes: &[String], bit: u32| probes.iter().map(|probe| format!("{probe}[{bit}]")).collect();
-        let beside = beside.chunks(WORD_SELECTS).map(|probes| Word { high: probes.to_vec(), low: None });
-        let in_place =
-            in_place.chunks(WORD_SELECTS).map(|probes| Word { high: bit(probes, 1), low: Some(bit(probes, 0)) });
-        for word in beside.chain(in_place) {
-            layout.words.push(word.high.len() as u32);
-            probes.words.push(word);
-        }
-        if layout.points() > 0 {
-            modules.push(layout);
-        }
+        let instances = instances.iter().map(|(path, module)| (path.as_str(), &definitions[module]));
+        modules.push(probes.add_module(name, instances, &sites));
     }
+    modules.retain(|module| module.points() > 0);
     Ok(Instrumented { text: source.probed(&sites), modules, probes })
 }
