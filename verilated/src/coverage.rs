@@ -6,21 +6,15 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct ModuleLayout {
     pub name: String,
-    pub bitmaps: Vec<Bitmap>,
+    /// The width of the index of each instance's control-register bitmap.
+    pub(crate) bitmaps: Vec<u32>,
     /// How many selects each of the module's sticky words holds.
     pub(crate) words: Vec<u32>,
 }
 
-/// The control-register bitmap of one instance.
-#[derive(Clone, Debug, Deserialize, Serialize)]
-pub struct Bitmap {
-    pub instance: String,
-    pub index_bits: u32,
-}
-
 impl ModuleLayout {
     pub fn control_points(&self) -> u32 {
-        self.bitmaps.iter().map(|bitmap| 1 << bitmap.index_bits).sum()
+        self.bitmaps.iter().map(|index_bits| 1 << index_bits).sum()
     }
 
     pub fn mux_points(&self) -> u32 {
@@ -162,10 +156,10 @@ impl Recorder {
         let (mut column, mut word) = (0, 0);
         for (layout, module) in self.layouts.iter().zip(&mut self.modules) {
             let mut base = 0;
-            for bitmap in &layout.bitmaps {
+            for index_bits in &layout.bitmaps {
                 let rows = self.log.chunks_exact(row).zip(cycles.clone());
                 module.extend(rows.map(|(row, cycle)| Hit { point: base + row[column], cycle }));
-                base += 1 << bitmap.index_bits;
+                base += 1 << index_bits;
                 column += 1;
             }
             for &selects in &layout.words {

@@ -12,7 +12,7 @@ mod top;
 mod verilator;
 
 pub use builder::{BuiltModel, Instrumentation, build};
-pub use coverage::{Bitmap, Hit, ModuleCoverage, ModuleLayout, PointSet};
+pub use coverage::{Hit, ModuleCoverage, ModuleLayout, PointSet};
 pub use model::Model;
 pub use rtl::{Grouping, Rtl};
 pub use top::{Input, Interface, Output};

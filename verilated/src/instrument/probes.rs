@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::control::{Bits, Index};
 use super::netlist::{Condition, Netlist};
-use super::rewrite::{Sampling, original_path, probe_name};
-use crate::coverage::{Bitmap, ModuleLayout};
+use super::rewrite::{Sampling, probe_name};
+use crate::coverage::ModuleLayout;
 
 /// A word is no longer sampled once a test has covered all of it. Small words fill more often and
 /// cost more tests; on Rocket, 16 is faster than 8 or 64.
@@ -57,8 +57,7 @@ impl Probes {
             }
             if let Some(index) = index {
                 self.indices.push(index_expression(index, path, |number| is_true(&netlist.conditions[number])));
-                let instance = original_path(path.trim_end_matches('.'));
-                layout.bitmaps.push(Bitmap { instance, index_bits: index.width });
+                layout.bitmaps.push(index.width);
             }
         }
         let beside = high.chunks(WORD_SELECTS).map(|high| Word { high: high.to_vec(), low: None });
