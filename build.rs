@@ -1,4 +1,4 @@
-//! Embeds the bundled targets and the version.
+//! Embeds the bundled targets and the version, and exports what models call.
 
 use std::error::Error;
 use std::fmt::Write;
@@ -24,6 +24,11 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     fs::write(PathBuf::from(env::var("OUT_DIR")?).join("targets.rs"), table + "]")?;
     println!("cargo::rerun-if-changed=targets");
+
+    // A model with edge coverage calls these in libafl_targets.
+    for callback in ["__sanitizer_cov_trace_pc_guard", "__sanitizer_cov_trace_pc_guard_init"] {
+        println!("cargo::rustc-link-arg-bins=-Wl,--undefined={callback},--export-dynamic-symbol={callback}");
+    }
 
     let mut version = env::var("CARGO_PKG_VERSION")?;
     if root.join(".git/logs/HEAD").exists() {

@@ -7,7 +7,7 @@ use fuzzer::{Campaign, CoreList, Strategy, cpu_seconds};
 use harness::Harness;
 use serde::Serialize;
 
-use crate::target::Choice;
+use crate::choice::Choice;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -46,13 +46,13 @@ struct Figures {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let target = arguments.choice.read()?;
-    let core = target.build()?;
+    let core = target.build_working()?;
     let mut bare = target.manifest.build_baseline(&target.config.tools, &target.cache)?;
     let mut harness = Harness::new(&core)?;
     let out = tempfile::tempdir()?;
     let campaign = Campaign {
         core,
-        target_argument: target.argument,
+        target_options: target.options,
         cores: CoreList::ALL.available()?[..1].to_vec(),
         out: out.path().to_owned(),
         strategy: Strategy::Hifuzz,

@@ -7,7 +7,7 @@ use anyhow::Result;
 use clap::Args;
 use fuzzer::{Campaign, CoreList, Strategy};
 
-use crate::target::Choice;
+use crate::choice::Choice;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -36,7 +36,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let Arguments { choice, cores, out, time, programs, seed, strategy } = arguments;
     let target = choice.read()?;
     let cores = cores.available()?;
-    let core = target.build()?;
+    let core = target.build_working()?;
     let out = out.unwrap_or_else(|| Path::new("hifuzz-out").join(&core.name));
     let seed = seed.unwrap_or_else(|| rand::random::<u32>().into());
     eprintln!(
@@ -47,7 +47,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     );
     Campaign {
         core,
-        target_argument: target.argument,
+        target_options: target.options,
         cores,
         out,
         strategy,

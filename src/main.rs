@@ -1,7 +1,10 @@
 //! The `hifuzz` command line.
 
 mod bench;
+mod choice;
+mod coverage;
 mod fuzz;
+mod programs;
 mod replay;
 mod target;
 
@@ -25,9 +28,11 @@ struct Cli {
 enum Action {
     /// Run test cases or ELFs in lock-step with Spike
     Replay(replay::Arguments),
+    /// Measure the coverage of test cases or ELFs
+    Coverage(coverage::Arguments),
     /// Measure what coverage and a whole campaign cost, against the bare model
     Bench(bench::Arguments),
-    /// List or build targets
+    /// List, build, write or check targets
     #[command(subcommand)]
     Target(target::Action),
 }
@@ -46,7 +51,8 @@ fn run(cli: Cli) -> Result<ExitCode> {
     match cli.action {
         None => use_one_thread().and_then(|()| fuzz::run(cli.fuzz))?,
         Some(Action::Bench(arguments)) => use_one_thread().and_then(|()| bench::run(&arguments))?,
-        Some(Action::Target(action)) => target::run(action)?,
+        Some(Action::Coverage(arguments)) => coverage::run(&arguments)?,
+        Some(Action::Target(action)) => return target::run(action),
         Some(Action::Replay(arguments)) => return replay::run(&arguments),
     }
     Ok(ExitCode::SUCCESS)

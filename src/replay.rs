@@ -1,19 +1,18 @@
 //! `hifuzz replay`.
 
 use std::io::Write;
-use std::num::ParseIntError;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Args;
-use corpus::{ElfOptions, TestCase};
-use harness::{End, Harness, Options};
+use harness::End;
 use serde::Serialize;
 use triage::Explanation;
 
 use crate::COULD_NOT_RUN;
-use crate::target::Choice;
+use crate::choice::Choice;
+use crate::programs::Running;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -22,26 +21,11 @@ pub struct Arguments {
     /// Print one JSON document
     #[arg(long)]
     json: bool,
-    /// Answer every bus request after this many cycles, in place of the test's own delays
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(..=10_000))]
-    bus_latency: Option<u64>,
-    /// End an ELF at a store to this address, in place of its tohost symbol
-    #[arg(long, value_name = "ADDRESS", value_parser = parse_address)]
-    stop_address: Option<u64>,
-    /// Start an ELF here, in place of its entry point
-    #[arg(long, value_name = "ADDRESS", value_parser = parse_address)]
-    entry: Option<u64>,
-    /// Give up on a program after this many instructions
-    #[arg(long, value_name = "N", default_value_t = Options::default().max_instructions)]
-    max_instructions: u64,
+    #[command(flatten)]
+    running: Running,
     /// Test cases or RISC-V ELFs
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
-}
-
-fn parse_address(text: &str) -> Result<u64, ParseIntError> {
-    let text = text.to_ascii_lowercase().replace('_', "");
-    text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| u64::from_str_radix(digits, 16))
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -66,15 +50,10 @@ struct Replayed {
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let target = arguments.choice.read()?;
-    let options = ElfOptions { entry: arguments.entry, stop_address: arguments.stop_address };
-    let load = |file: &Path| {
-        let image = TestCase::read(file, options)?.image(&target.manifest.profile);
-        image.with_context(|| format!("cannot run {} on {}", file.display(), target.manifest.name))
-    };
+    let load = |file: &Path| arguments.running.load(file, &target.manifest);
     // A bad file should not show only after a build, or after an hour of good ones.
     arguments.files.iter().try_for_each(|file| load(file).map(drop))?;
-    let mut harness = Harness::new(&target.build()?)?;
-    harness.options = Options { bus_latency: arguments.bus_latency, max_instructions: arguments.max_instructions };
+    let mut harness = arguments.running.harness(&target.build_working()?)?;
 
     let mut results = Vec::new();
     for file in &arguments.files {

@@ -6,7 +6,7 @@ use object::build::elf::{Builder, SectionData};
 use object::read::elf::{ElfFile, FileHeader, ProgramHeader};
 use object::{Endianness, FileKind, Object, ObjectSymbol, elf};
 
-use crate::layout::FROMHOST;
+use crate::scaffolding::FROMHOST;
 use crate::test_case::MAX_BYTES;
 use crate::{Image, Segment};
 

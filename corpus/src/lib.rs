@@ -7,6 +7,7 @@ mod file;
 mod image;
 mod layout;
 mod program;
+mod scaffolding;
 mod test_case;
 
 pub use elf::ElfOptions;

@@ -13,6 +13,8 @@ use crate::{ElfOptions, Image, Layout, Program};
 
 const FORMAT: Format = Format { magic: b"HiFuzzTC", version: 1 };
 
+const ELF_MAGIC: &[u8] = b"\x7fELF";
+
 /// The largest file that is read, and the most memory that an ELF may fill. A generated program
 /// is under 200 KB, and a Linux kernel about 20 MB.
 pub(crate) const MAX_BYTES: u64 = 256 << 20;
@@ -34,13 +36,20 @@ impl TestCase {
             (&mut file).take(MAX_BYTES).read_to_end(&mut bytes)?;
             if bytes.starts_with(FORMAT.magic) {
                 FORMAT.decode(&bytes)
-            } else if bytes.starts_with(b"\x7fELF") {
+            } else if bytes.starts_with(ELF_MAGIC) {
                 Image::from_elf(&bytes, options).map(Self::Imported)
             } else {
                 bail!("it is neither a HiFuzz test case nor an ELF file")
             }
         };
         read().with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    /// Whether a file starts as a test case or an ELF does. One that cannot be opened may be either.
+    pub fn looks_like_one(path: &Path) -> bool {
+        let mut start = Vec::new();
+        let read = File::open(path).and_then(|file| file.take(8).read_to_end(&mut start));
+        read.is_err() || start.starts_with(FORMAT.magic) || start.starts_with(ELF_MAGIC)
     }
 
     pub fn write(&self, path: &Path) -> Result<()> {
@@ -58,7 +67,7 @@ impl TestCase {
             Self::Imported(image) => image,
         };
         ensure!(image.xlen == profile.xlen(), "it is for {}, and the target is {}", image.xlen, profile.xlen());
-        let is_memory = |address, bytes| profile.region(address, bytes).is_some_and(|kind| kind != RegionKind::Device);
+        let is_memory = |address, bytes| profile.region(address, bytes).is_some_and(|region| region.kind != RegionKind::Device);
         for segment in &image.segments {
             let address = segment.address;
             ensure!(

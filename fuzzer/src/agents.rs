@@ -4,6 +4,7 @@ use anyhow::Result;
 use corpus::TestCase;
 use generator::{BlockPlan, Generated, Generator, MIX, ProgramPlan, Progress, Random};
 use isa::{Privilege, Unit};
+use harness::Metric;
 use libafl::state::HasRand;
 use libafl_bolts::rands::Rand;
 use rand::SeedableRng;
@@ -138,8 +139,8 @@ impl Agents {
             lengths().fold(0.0, f32::max),
             instructions_per_cycle,
             reward.tanh(),
-            covered.control_register as f32 / total.control_register.max(1) as f32,
-            covered.mux as f32 / total.mux.max(1) as f32,
+            covered[Metric::ControlRegister] as f32 / total[Metric::ControlRegister].max(1) as f32,
+            (covered.total() - covered[Metric::ControlRegister]) as f32 / (total.total() - total[Metric::ControlRegister]).max(1) as f32,
             // 1 at a million programs.
             (self.programs as f32).log10() / 6.0,
         ]

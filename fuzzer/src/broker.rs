@@ -10,6 +10,7 @@ use anyhow::{Context, Result, anyhow};
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 use rustix::process::{Pid, Signal, kill_process};
 use triage::Findings;
+use verilated::Metric;
 
 use crate::Campaign;
 use crate::coverage::Points;
@@ -191,14 +192,17 @@ impl<'a> Broker<'a> {
         let (counts, coverage, seconds) =
             (self.checkpoint.counts, &self.checkpoint.coverage, self.elapsed().as_secs_f64());
         let rate = (counts.instructions.distinct - self.earlier_distinct) as f64 / seconds.max(1e-3);
+        let (covered, total) = (coverage.covered(), coverage.total());
+        let figure = |metric: Metric| match metric {
+            Metric::ControlRegister => format!(" | control {}", HumanCount(covered[metric])),
+            _ => format!(" | {} {}/{}", metric.name(), covered[metric], total[metric]),
+        };
         format!(
-            "{seconds:.0}s | programs {} | {} instr/s | findings {} | mux {}/{} | control {}",
+            "{seconds:.0}s | programs {} | {} instr/s | findings {}{}",
             HumanCount(counts.programs),
             HumanCount(rate as u64),
             self.findings.count(),
-            coverage.covered().mux,
-            coverage.total().mux,
-            HumanCount(coverage.covered().control_register),
+            Metric::ALL.into_iter().rev().filter(|&metric| total[metric] > 0).map(figure).collect::<String>(),
         )
     }
 
@@ -214,9 +218,8 @@ impl<'a> Broker<'a> {
             workers: self.campaign.cores.len(),
             wall_seconds,
             counts,
-            coverage: coverage.covered(),
-            coverage_points: coverage.total(),
-            modules: coverage.modules.iter().map(|module| (module.name.clone(), module.covered)).collect(),
+            coverage: coverage.report(),
+            untested: generator::untested(&self.campaign.core.profile),
             findings: self.findings.count(),
         };
         self.findings.save()?;

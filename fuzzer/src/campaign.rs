@@ -36,8 +36,8 @@ pub enum Strategy {
 
 pub struct Campaign {
     pub core: Core,
-    /// What to give `--target` to replay a finding.
-    pub target_argument: String,
+    /// The options that select this core for `hifuzz replay`.
+    pub target_options: Vec<String>,
     /// Processor cores that this process may use, in rising order.
     pub cores: Vec<usize>,
     pub out: PathBuf,

@@ -25,7 +25,7 @@ pub struct Training {
     /// the time and lets a seeded run repeat.
     pub program_agent_cycles: u64,
     pub block_agent_cycles: u64,
-    /// How many control-register points a new mux point is worth.
+    /// How many control-register points a new point of any other metric is worth.
     pub mux_point_value: f32,
 }
 

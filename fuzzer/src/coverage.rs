@@ -1,9 +1,9 @@
 //! The points that a campaign has covered.
 
-use serde::{Deserialize, Serialize};
-use verilated::{ModuleLayout, PointSet};
+use std::collections::BTreeMap;
 
-use crate::summary::CoverageCounts;
+use serde::{Deserialize, Serialize};
+use verilated::{Metric, ModuleCoverage, ModuleLayout, PointSet, Tally};
 
 /// For each module, a list of points.
 pub type Points = Vec<Vec<u32>>;
@@ -16,23 +16,26 @@ pub struct Coverage {
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Module {
     pub name: String,
-    pub covered: CoverageCounts,
-    pub total: CoverageCounts,
+    pub covered: Tally,
+    pub total: Tally,
     seen: PointSet,
 }
 
-impl Module {
-    pub fn is_mux_point(&self, point: u32) -> bool {
-        u64::from(point) >= self.total.control_register
-    }
+/// Points by metric, as JSON shows them.
+#[derive(Clone, Debug, Serialize)]
+pub struct CoverageReport {
+    coverage: BTreeMap<Metric, u64>,
+    coverage_points: BTreeMap<Metric, u64>,
+    modules: BTreeMap<String, BTreeMap<Metric, u64>>,
+}
 
-    /// Returns whether the point is new.
+impl Module {
+    /// Returns the point's metric, if the point is new.
     #[inline]
-    pub fn insert(&mut self, point: u32) -> bool {
-        let is_new = self.seen.insert(point);
-        let count = if self.is_mux_point(point) { &mut self.covered.mux } else { &mut self.covered.control_register };
-        *count += u64::from(is_new);
-        is_new
+    pub fn insert(&mut self, point: u32) -> Option<Metric> {
+        let metric = self.seen.insert(point).then(|| self.total.metric_of(point))?;
+        self.covered[metric] += 1;
+        Some(metric)
     }
 }
 
@@ -40,8 +43,8 @@ impl Coverage {
     pub fn new(layouts: &[ModuleLayout]) -> Self {
         let module = |layout: &ModuleLayout| Module {
             name: layout.name.clone(),
-            covered: CoverageCounts::default(),
-            total: CoverageCounts { control_register: layout.control_points().into(), mux: layout.mux_points().into() },
+            covered: Tally::default(),
+            total: layout.tally(),
             seen: PointSet::new(layout),
         };
         Self { modules: layouts.iter().map(module).collect() }
@@ -50,15 +53,28 @@ impl Coverage {
     /// Adds `points`, and leaves in it only those that were new.
     pub fn merge(&mut self, points: &mut Points) {
         for (module, points) in self.modules.iter_mut().zip(points) {
-            points.retain(|&point| module.insert(point));
+            points.retain(|&point| module.insert(point).is_some());
         }
     }
 
-    pub fn covered(&self) -> CoverageCounts {
+    /// Adds what one test reached.
+    pub fn add(&mut self, reached: &[ModuleCoverage]) {
+        for (module, reached) in self.modules.iter_mut().zip(reached) {
+            reached.hits().iter().for_each(|hit| _ = module.insert(hit.point));
+        }
+    }
+
+    pub fn report(&self) -> CoverageReport {
+        let total = self.total();
+        let modules = self.modules.iter().map(|module| (module.name.clone(), module.covered.named(total))).collect();
+        CoverageReport { coverage: self.covered().named(total), coverage_points: total.named(total), modules }
+    }
+
+    pub fn covered(&self) -> Tally {
         self.modules.iter().map(|module| module.covered).sum()
     }
 
-    pub fn total(&self) -> CoverageCounts {
+    pub fn total(&self) -> Tally {
         self.modules.iter().map(|module| module.total).sum()
     }
 }

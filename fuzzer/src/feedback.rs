@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use harness::Verdict;
+use harness::{Metric, Verdict};
 use libafl::Error;
 use libafl::executors::ExitKind;
 use libafl::feedbacks::{Feedback, StateInitializer};
@@ -73,10 +73,9 @@ impl<I, S> Feedback<Link, I, Observers, S> for UcbFeedback {
         for ((module, observer), weight) in self.coverage.modules.iter_mut().zip(&maps.0).zip(self.weights.weights()) {
             let (mut gain, mut points) = (0.0, Vec::new());
             for hit in observer.map.hits() {
-                if !module.insert(hit.point) {
-                    continue;
-                }
-                let value = if module.is_mux_point(hit.point) { self.mux_point_value } else { 1.0 };
+                let Some(metric) = module.insert(hit.point) else { continue };
+                // Bitmaps have millions of points, and every other metric thousands.
+                let value = if metric == Metric::ControlRegister { 1.0 } else { self.mux_point_value };
                 gain += value;
                 points.push(hit.point);
                 let entered = verdict.blocks.partition_point(|(_, cycle)| cycle.0 <= hit.cycle.into());
@@ -94,7 +93,7 @@ impl<I, S> Feedback<Link, I, Observers, S> for UcbFeedback {
                 .coverage
                 .modules
                 .iter()
-                .map(|module| module.covered.both() as f32 / module.total.both() as f32)
+                .map(|module| module.covered.total() as f32 / module.total.total() as f32)
                 .collect();
             self.weights.update(&gains, &shares);
         }

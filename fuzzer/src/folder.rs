@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::coverage::Coverage;
 use crate::summary::{Counts, Summary};
 
-const FORMAT: Format = Format { magic: b"HiFuzzCP", version: 1 };
+const FORMAT: Format = Format { magic: b"HiFuzzCP", version: 2 };
 
 /// The totals of every run so far: the file `checkpoint`.
 #[derive(Deserialize, Serialize)]

@@ -25,6 +25,7 @@ mod worker;
 pub use campaign::{Campaign, Strategy};
 pub use config::Config;
 pub use cores::CoreList;
+pub use coverage::Coverage;
 pub use summary::{Summary, cpu_seconds};
 
 /// Carries one of our errors through LibAFL.

@@ -1,13 +1,12 @@
 //! What a campaign has done: `summary.json`.
 
-use std::collections::BTreeMap;
-use std::iter::Sum;
 use std::ops::AddAssign;
 
 use rustix::time::{ClockId, clock_gettime};
 use serde::{Deserialize, Serialize};
 
 use crate::Strategy;
+use crate::coverage::CoverageReport;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Summary {
@@ -19,10 +18,11 @@ pub struct Summary {
     pub wall_seconds: f64,
     #[serde(flatten)]
     pub counts: Counts,
-    pub coverage: CoverageCounts,
-    pub coverage_points: CoverageCounts,
-    pub modules: BTreeMap<String, CoverageCounts>,
+    #[serde(flatten)]
+    pub coverage: CoverageReport,
     pub findings: usize,
+    /// What the core has and no generated program uses.
+    pub untested: Vec<String>,
 }
 
 /// The work of one program, or of any number.
@@ -59,27 +59,6 @@ impl AddAssign for Counts {
         self.instructions.retired += other.instructions.retired;
         self.updates.program_agent += other.updates.program_agent;
         self.updates.block_agent += other.updates.block_agent;
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
-pub struct CoverageCounts {
-    pub control_register: u64,
-    pub mux: u64,
-}
-
-impl CoverageCounts {
-    pub fn both(self) -> u64 {
-        self.control_register + self.mux
-    }
-}
-
-impl Sum for CoverageCounts {
-    fn sum<I: Iterator<Item = Self>>(counts: I) -> Self {
-        counts.fold(Self::default(), |a, b| Self {
-            control_register: a.control_register + b.control_register,
-            mux: a.mux + b.mux,
-        })
     }
 }
 

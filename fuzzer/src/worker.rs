@@ -32,7 +32,7 @@ pub fn run(
     let Campaign { core, config, strategy, .. } = campaign;
     let mut feedback = UcbFeedback::new(coverage, *strategy, config);
     let evidence =
-        Evidence { crashes: folder.crashes(), target: campaign.target_argument.clone(), profile: core.profile.clone() };
+        Evidence { crashes: folder.crashes(), target: campaign.target_options.clone(), profile: core.profile.clone() };
     let mut objective = SpikeObjective(evidence);
     // Names are hashes of the contents, so workers need no lock files.
     let corpus = OnDiskCorpus::with_meta_format_and_prefix(&folder.corpus(), None, None, false).map_err(from_libafl)?;

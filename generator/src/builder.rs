@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 use corpus::{Block, Item, Layout, Program, Start};
-use isa::{Extension, Instruction, Privilege, Profile, Reg, Register, Unit};
+use isa::{Csr, Extension, Instruction, Privilege, Profile, Reg, Register, Unit, csr};
 use rand::distr::Distribution;
 use rand::distr::weighted::WeightedIndex;
 use rand::{Rng, RngExt};
@@ -21,6 +21,9 @@ const MAX_OVERRUN: u32 = 48;
 
 /// More than start-up or a trap handler ever takes.
 const MAX_SCAFFOLDING_STEPS: u32 = 256;
+
+/// What a trap changes.
+const TRAP_STATE: [Csr; 4] = [csr::MSTATUS, csr::MEPC, csr::MCAUSE, csr::MTVAL];
 
 pub struct Generator {
     hart: Hart,
@@ -79,7 +82,7 @@ impl Generator {
                 .collect(),
             modes: self.profile.modes.clone(),
             bus_seed: random.next_u64(),
-            scratch: Reg::from(random.random_range(2..32)),
+            scratch: Reg::from(random.random_range(2..self.profile.isa.registers())),
             start: Start::default(),
             blocks: vec![Block { offset: 0, items: Vec::new() }],
             data_bytes: layout.data_bytes().min(plan.data_bytes.into()) as u32,
@@ -178,7 +181,7 @@ impl Builder<'_> {
 
     fn run_scaffolding(&mut self) -> Result<()> {
         for _ in 0..MAX_SCAFFOLDING_STEPS {
-            if self.hart.pc() >= self.layout.code_address(0) {
+            if (self.layout.code_address(0)..self.profile.code.range().end).contains(&self.hart.pc()) {
                 return Ok(());
             }
             let step = self.step();
@@ -206,20 +209,32 @@ impl Builder<'_> {
         step
     }
 
-    /// Adds an item to the current block and runs it, with the trap handler if it traps.
+    /// Adds an item to the current block and runs it, with the trap handler if it traps. On a core
+    /// that cannot go on after a trap, such an item is left out.
     pub fn emit(&mut self, item: Item) -> Result<()> {
         let start = self.hart.pc();
         self.code.clear();
         self.layout.encode(item, start, &self.addresses, &mut self.code)?;
         self.hart.memory.write(start, &Instruction::bytes(&self.code));
         self.block().items.push(item);
+        let trap_state = (!self.profile.takes_traps()).then(|| TRAP_STATE.map(|csr| self.hart.csr(csr)));
         let steps = if matches!(item, Item::Skip { .. }) { 1 } else { self.code.len() };
         for _ in 0..steps {
-            if self.step().trap.is_some() {
-                self.run_scaffolding()?;
+            match self.step().trap {
+                Some(_) if self.profile.takes_traps() => self.run_scaffolding()?,
+                Some(_) => self.take_back(start, trap_state),
+                None => {}
             }
         }
         Ok(())
+    }
+
+    fn take_back(&mut self, start: u64, trap_state: Option<[Option<u64>; 4]>) {
+        self.block().items.pop();
+        self.hart.set_pc(start);
+        for (csr, value) in TRAP_STATE.into_iter().zip(trap_state.into_iter().flatten()) {
+            self.hart.set_csr(csr, value.unwrap_or(0));
+        }
     }
 
     pub fn emit_instruction(&mut self, instruction: Instruction) -> Result<()> {

@@ -1,6 +1,6 @@
 //! What a profile lets the generator use.
 
-use isa::{Csr, Extension, Instruction, OPCODES, Opcode, Profile, Unit, csr, op};
+use isa::{Csr, Extension, Instruction, OPCODES, Opcode, Profile, Rule, Unit, csr, op};
 use spike::Hart;
 
 pub struct Catalogue {
@@ -54,4 +54,17 @@ fn is_usable(opcode: &Opcode, profile: &Profile) -> bool {
     let needs_paging = *opcode == op::SFENCE_VMA;
     opcode.exists_in(profile.xlen(), &profile.isa.extensions)
         && (!needs_paging || profile.translation != isa::Translation::Bare)
+}
+
+/// What the core has and no generated program uses.
+pub fn untested(profile: &Profile) -> Vec<String> {
+    const GENERATED: [&str; 10] = ["i", "e", "m", "f", "d", "zicsr", "zifencei", "zicntr", "zihpm", "zicclsm"];
+    let mut untested = profile.isa.names.clone();
+    untested.retain(|name| !GENERATED.contains(&name.as_str()) || (name == "zicntr" && !profile.has(Extension::Zicsr)));
+    untested.extend((profile.translation != isa::Translation::Bare).then(|| "paging".to_owned()));
+    untested.push(if profile.takes_traps() { "interrupts" } else { "traps" }.to_owned());
+    let is_avoided = |rule: &Rule| matches!(rule, Rule::Unmodelled { .. } | Rule::CustomEncodings { .. });
+    let avoided = profile.differences.iter().filter(|difference| is_avoided(&difference.rule));
+    untested.extend(avoided.map(|difference| difference.name.clone()));
+    untested
 }

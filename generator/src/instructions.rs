@@ -19,7 +19,7 @@ impl Builder<'_> {
     }
 
     pub fn any_reg(&mut self) -> Reg {
-        Reg::from(self.random.next_u32() as u8)
+        Reg::from(self.random.next_u32() as u8 % self.profile.isa.registers())
     }
 
     /// Half of the time a fresh result, so that chains of dependencies run on, across blocks too.
@@ -27,7 +27,8 @@ impl Builder<'_> {
         match self.random.random_range(0..8) {
             0..2 => self.recent[file][0],
             2..4 => self.recent[file][self.random.random_range(1..4)],
-            _ => self.any_reg(),
+            _ if file == 0 => self.any_reg(),
+            _ => Reg::from(self.random.next_u32() as u8),
         }
     }
 

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use corpus::Item;
 use isa::csr::{self, status};
-use isa::{Extension, Instruction, Operand, Privilege, Unit, op};
+use isa::{Extension, Instruction, Operand, Privilege, Unit, Unmapped, op};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
@@ -41,7 +41,7 @@ impl Builder<'_> {
 
     /// One instruction that traps, if the core can take traps at all.
     pub fn exception(&mut self) -> Result<()> {
-        if !self.profile.has(Extension::Zicsr) {
+        if !self.profile.takes_traps() {
             return Ok(());
         }
         let units = [Unit::Load, Unit::Store, Unit::FloatLoad, Unit::FloatStore];
@@ -67,6 +67,7 @@ impl Builder<'_> {
     }
 
     fn unmapped_address(&mut self) -> Option<u64> {
+        (self.profile.unmapped == Unmapped::Fault).then_some(())?;
         let candidates = (0..8).map(|_| values::integer(self.random) & self.profile.xlen().mask() & !7);
         candidates.into_iter().find(|&address| self.profile.region(address, 1).is_none())
     }
@@ -97,6 +98,6 @@ impl Builder<'_> {
             _ => None,
         };
         // All zeros is illegal for ever.
-        forbidden.unwrap_or(Instruction(0))
+        forbidden.filter(|&instruction| !self.profile.is_unmodelled_instruction(instruction)).unwrap_or(Instruction(0))
     }
 }

@@ -52,7 +52,7 @@ fn run(image: &Image, profile: &Profile) -> Result<Vec<Step>, String> {
         if step.store.is_some_and(|store| store.address == image.stop_address && store.value == 1) {
             return Ok(steps);
         }
-        if !bounds.scaffolding.contains(&step.pc) {
+        if !bounds.is_scaffolding(step.pc) {
             let is_valid = bounds.block_at(step.pc).is_some()
                 && step.load.iter().chain(&step.store).all(|access| bounds.data.contains(&access.address))
                 && step.csr_write.is_none_or(|write| write.csr.allows_write(write.old, write.attempted, profile));

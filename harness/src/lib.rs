@@ -2,20 +2,27 @@
 //!
 //! Knows nothing of learning, or of LibAFL's loop.
 
+mod arrays;
+mod bus;
+mod end_state;
+mod final_memory;
+mod harness;
 mod lock_step;
 mod retirement;
 mod run;
 mod system;
 mod target;
-mod tilelink;
 mod validity;
 mod verdict;
+mod wiring;
 mod yaml;
 
-pub use retirement::Retirement;
-pub use run::{Harness, Options};
+pub use bus::BusPort;
+pub use harness::Harness;
+pub use retirement::{Retirement, Store, rvfi_channels};
 pub use system::System;
-pub use target::{Core, Manifest, Tools};
+pub use target::{Core, Interrupt, Manifest, Tools};
 pub use verdict::{Cycles, End, Executed, Kind, Mismatch, Verdict};
-pub use verilated::Instrumentation;
+pub use verilated::{Failure, Instrumentation, Metric};
+pub use wiring::Wiring;
 pub use yaml::read_yaml;

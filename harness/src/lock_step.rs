@@ -6,43 +6,44 @@ use std::mem::discriminant;
 use isa::{Cause, Csr, Instruction, Operand, Privilege, Reg, Register, Rule, csr, op, sign_extend};
 use spike::{Hart, Step, Trap};
 
+use crate::retirement::Sight;
 use crate::validity::Validity;
 use crate::{Cycles, End, Executed, Kind, Mismatch, Retirement};
 
 /// Instructions that a mismatch keeps for its report, with the one that went wrong.
 const HISTORY: usize = 9;
 
+/// Traps in a row that a core may take unseen. A handler's first instruction can fault only so often.
+const UNSEEN_TRAPS: usize = 3;
+
 pub struct LockStep<'a> {
     pub hart: &'a mut Hart,
     pub validity: Validity<'a>,
     pub mismatches: Vec<Mismatch>,
     pub retired: u64,
+    pub cycle: Cycles,
     history: VecDeque<Executed>,
-    cycle: Cycles,
+    sight: &'a Sight,
 }
 
 impl<'a> LockStep<'a> {
-    pub fn new(hart: &'a mut Hart, validity: Validity<'a>) -> Self {
-        Self { hart, validity, mismatches: Vec::new(), retired: 0, history: VecDeque::new(), cycle: Cycles(0) }
+    pub fn new(hart: &'a mut Hart, validity: Validity<'a>, sight: &'a Sight) -> Self {
+        Self { hart, validity, mismatches: Vec::new(), retired: 0, history: VecDeque::new(), cycle: Cycles(0), sight }
     }
 
     /// Returns Spike's step, or why the comparison cannot go on.
     #[inline]
     pub fn compare(&mut self, core: &Retirement) -> Result<Step, End> {
         self.cycle = core.cycle;
-        let (pc, privilege) = (self.hart.pc(), self.hart.privilege());
-        // A jump to an address that is too wide faults at the narrowed one.
-        if core.pc != pc && !(core.trapped && self.is_narrowed(pc, core.pc)) {
-            return Err(self.diverge(Kind::NextPc { expected: pc, actual: core.pc }));
-        }
-        if let Some(actual) = core.privilege.filter(|&actual| actual != privilege as u64) {
-            return Err(self.diverge(Kind::NextPrivilege { expected: privilege, actual }));
-        }
-        self.follow_store_conditional(core);
-
-        let step = self.step();
-        self.validity.check(&step, core.cycle).map_err(|reason| End::Undefined { pc, reason })?;
-        self.retired += 1;
+        let step = if self.sight.traps {
+            self.compare_place(self.hart.pc(), self.hart.privilege(), core)?;
+            self.follow_store_conditional(core);
+            self.step()?
+        } else {
+            let step = self.step_over_traps(core)?;
+            self.compare_place(step.pc, step.privilege, core)?;
+            step
+        };
         let was_fetched =
             [step.trap.map(|trap| trap.cause), core.cause].into_iter().flatten().all(Cause::has_instruction);
         if let Some(actual) = core.instruction.filter(|&actual| was_fetched && actual != step.instruction) {
@@ -52,6 +53,9 @@ impl<'a> LockStep<'a> {
             (None, false) => {
                 self.compare_result(&step, core)?;
                 self.compare_store(&step, core)?;
+                if let Some(actual) = core.next_pc.filter(|&actual| actual != self.hart.pc()) {
+                    self.report(Kind::NextPc { expected: self.hart.pc(), actual });
+                }
             }
             (Some(trap), true) => self.compare_trap(&step, trap, core)?,
             (expected, trapped) => {
@@ -62,32 +66,63 @@ impl<'a> LockStep<'a> {
         Ok(step)
     }
 
-    /// The core has made no progress for `waited`.
-    pub fn hang(&mut self, cycle: Cycles, waited: Cycles, awaited: Option<Register>) -> End {
-        self.cycle = cycle;
-        if let Some(last) = self.history.back().filter(|last| last.instruction.is(&op::WFI)) {
-            return End::Undefined { pc: last.pc, reason: "waits for an interrupt that never comes" };
+    fn compare_place(&mut self, pc: u64, privilege: Privilege, core: &Retirement) -> Result<(), End> {
+        // A jump to an address that is too wide faults at the narrowed one.
+        if let Some(actual) = core.pc.filter(|&actual| actual != pc && !(core.trapped && self.is_narrowed(pc, actual))) {
+            return Err(self.diverge(Kind::NextPc { expected: pc, actual }));
         }
-        let step = self.step();
-        match self.validity.check(&step, cycle) {
-            Ok(()) => self.diverge(Kind::Hang { waited, awaited }),
-            Err(reason) => End::Undefined { pc: step.pc, reason },
+        match core.privilege.filter(|&actual| actual != privilege as u64) {
+            Some(actual) => Err(self.diverge(Kind::NextPrivilege { expected: privilege, actual })),
+            None => Ok(()),
         }
     }
 
-    fn step(&mut self) -> Step {
+    /// For a core that shows only the instructions that retire.
+    fn step_over_traps(&mut self, core: &Retirement) -> Result<Step, End> {
+        self.follow_store_conditional(core);
+        let mut step = self.step()?;
+        for _ in 0..UNSEEN_TRAPS {
+            if step.trap.is_some() && core.pc != Some(step.pc) {
+                step = self.step()?;
+            }
+        }
+        Ok(step)
+    }
+
+    /// The core has made no progress for `waited`.
+    pub fn hang(&mut self, waited: Cycles, awaited: Option<Register>) -> End {
+        if let Some(last) = self.history.back().filter(|last| last.instruction.is(&op::WFI)) {
+            return End::Undefined { pc: last.pc, reason: "waits for an interrupt that never comes" };
+        }
+        let retired = self.retired;
+        let next = self.step().and_then(|step| self.validity.check_progress(&step, self.hart).map(|()| step));
+        self.retired = retired;
+        match next {
+            // Some cores retire `wfi` only when they wake.
+            Ok(step) if step.instruction.is(&op::WFI) && step.trap.is_none() => {
+                End::Undefined { pc: step.pc, reason: "waits for an interrupt that never comes" }
+            }
+            Ok(_) => self.diverge(Kind::Hang { waited, awaited }),
+            Err(end) => end,
+        }
+    }
+
+    #[inline]
+    fn step(&mut self) -> Result<Step, End> {
         let step = self.hart.step();
         if self.history.len() == HISTORY {
             self.history.pop_front();
         }
-        self.history.push_back(Executed { pc: step.pc, instruction: step.instruction, privilege: step.privilege });
-        step
+        self.history.push_back(Executed::of(&step));
+        self.validity.check(&step, self.cycle)?;
+        self.retired += 1;
+        Ok(step)
     }
 
     /// An SC may always fail. It may succeed only in the block that the last LR reserved.
     fn follow_store_conditional(&mut self, core: &Retirement) {
         let is_conditional = |instruction: &Instruction| instruction.is(&op::SC_W) || instruction.is(&op::SC_D);
-        let Some(instruction) = core.instruction.filter(is_conditional).filter(|_| core.destination.is_some()) else {
+        let Some((instruction, result)) = core.instruction.filter(is_conditional).zip(core.destination.and(core.value)) else {
             return;
         };
         let block = self.hart.profile().rules().find_map(|rule| match rule {
@@ -98,18 +133,22 @@ impl<'a> LockStep<'a> {
         let address = self.hart.x(instruction.reg(Operand::Base));
         let reservation = self.hart.reservation_mut();
         // Moving the reservation within its block leaves Spike to check that the block is the right one.
-        *reservation = match (core.value, *reservation) {
+        *reservation = match (result, *reservation) {
             (1.., _) | (_, u64::MAX) => u64::MAX,
             (0, reserved) => reserved & !offset_bits | address & offset_bits,
         };
     }
 
     fn compare_result(&mut self, step: &Step, core: &Retirement) -> Result<(), End> {
-        if let Some(expected) = step.changed.filter(|&changed| Some(changed) != core.destination) {
+        let is_seen = |register: &Register| match register {
+            Register::X(_) => self.sight.integer_writes,
+            Register::F(_) => self.sight.float_writes,
+        };
+        if let Some(expected) = step.changed.filter(is_seen).filter(|&changed| Some(changed) != core.destination) {
             return Err(self.diverge(Kind::Destination { expected, actual: core.destination }));
         }
-        if let Some(register) = core.destination.filter(|&register| register != Register::X(Reg::ZERO)) {
-            let (expected, actual) = (self.hart.get(register), core.value & self.hart.mask(register));
+        if let Some((register, value)) = core.destination.filter(|&register| register != Register::X(Reg::ZERO)).zip(core.value) {
+            let (expected, actual) = (self.hart.get(register), value & self.hart.mask(register));
             if expected != actual {
                 let chosen = step.instruction.csr().map_or(0, |csr| self.hart.profile().core_chosen_bits(csr));
                 if (expected ^ actual) & !chosen != 0 {
@@ -118,9 +157,7 @@ impl<'a> LockStep<'a> {
                 self.hart.set(register, actual);
             }
         }
-        // Nothing orders the writes to x0, so their flags may be another instruction's.
-        let flags = core.flags.filter(|_| core.destination != Some(Register::X(Reg::ZERO)));
-        if let Some(actual) = flags.filter(|&actual| actual != step.flags) {
+        if let Some(actual) = core.flags.filter(|&actual| actual != step.flags) {
             self.report(Kind::Flags { expected: step.flags, actual });
             self.hart.set_flags(step.accrued_flags | actual);
         }
@@ -128,16 +165,24 @@ impl<'a> LockStep<'a> {
     }
 
     fn compare_store(&mut self, step: &Step, core: &Retirement) -> Result<(), End> {
-        let Some(store) = core.store.filter(|_| !step.instruction.is_atomic()) else { return Ok(()) };
-        let (expected, actual) = (step.store.map(|store| store.address), store.map(|(address, _)| address));
-        if expected != actual {
+        // An instruction that clears a whole cache block has no data to show.
+        let is_plain = !step.instruction.is_atomic() && step.store.is_none_or(|store| store.bytes <= 8);
+        let Some(store) = core.store.filter(|_| is_plain) else { return Ok(()) };
+        let (expected, actual) = (step.store.map(|store| store.address), store.map(|store| store.address));
+        let is_same_offset = || {
+            store.is_some_and(|store| store.is_virtual) && self.is_paged() && expected.map(|at| at % 4096) == actual.map(|at| at % 4096)
+        };
+        if expected != actual && !is_same_offset() {
             return Err(self.diverge(Kind::StoreAddress { expected, actual }));
         }
-        if let (Some(expected), Some((address, data))) = (step.store, store) {
-            let actual = data & u64::MAX >> (64 - 8 * expected.bytes);
+        if let (Some(expected), Some(store)) = (step.store, store) {
+            if let Some(actual) = store.bytes.filter(|&bytes| bytes != expected.bytes) {
+                return Err(self.diverge(Kind::StoreSize { expected: expected.bytes, actual }));
+            }
+            let actual = store.data & u64::MAX >> (64 - 8 * expected.bytes);
             if actual != expected.value {
                 self.report(Kind::StoreData { expected: expected.value, actual });
-                self.hart.memory.write(address, &actual.to_le_bytes()[..expected.bytes as usize]);
+                self.hart.memory.write(expected.address, &actual.to_le_bytes()[..expected.bytes as usize]);
             }
         }
         Ok(())
@@ -168,8 +213,8 @@ impl<'a> LockStep<'a> {
             }
             self.hart.set_csr(registers.tval, actual);
         }
-        if core.pc != step.pc {
-            self.hart.set_csr(registers.epc, core.pc);
+        if let Some(pc) = core.pc.filter(|&pc| pc != step.pc) {
+            self.hart.set_csr(registers.epc, pc);
         }
         Ok(())
     }
@@ -178,11 +223,14 @@ impl<'a> LockStep<'a> {
         self.hart.profile().rules().any(is_it)
     }
 
+    fn is_paged(&self) -> bool {
+        self.hart.csr(csr::SATP).is_some_and(|satp| satp != 0)
+    }
+
     fn is_fault_for_misaligned(&self, expected: Cause, actual: Cause) -> bool {
-        let is_paged = self.hart.csr(csr::SATP).is_some_and(|satp| satp != 0);
         let is_same_access = match (expected, actual) {
             (Cause::LOAD_MISALIGNED, Cause::LOAD_ACCESS) | (Cause::STORE_MISALIGNED, Cause::STORE_ACCESS) => true,
-            (Cause::LOAD_MISALIGNED, Cause::LOAD_PAGE) | (Cause::STORE_MISALIGNED, Cause::STORE_PAGE) => is_paged,
+            (Cause::LOAD_MISALIGNED, Cause::LOAD_PAGE) | (Cause::STORE_MISALIGNED, Cause::STORE_PAGE) => self.is_paged(),
             _ => false,
         };
         is_same_access && self.has_rule(|rule| matches!(rule, Rule::MisalignedMayFault))
@@ -196,7 +244,7 @@ impl<'a> LockStep<'a> {
             .is_some_and(|bits| sign_extend(expected, bits) != expected && sign_extend(actual, bits - 1) != actual)
     }
 
-    fn diverge(&mut self, kind: Kind) -> End {
+    pub fn diverge(&mut self, kind: Kind) -> End {
         self.report(kind);
         End::Diverged
     }
@@ -205,7 +253,7 @@ impl<'a> LockStep<'a> {
     #[cold]
     pub fn report(&mut self, kind: Kind) {
         let mut before = Vec::from(self.history.clone());
-        let nothing_ran = Executed { pc: self.hart.pc(), instruction: Instruction(0), privilege: Privilege::Machine };
+        let nothing_ran = Executed { pc: self.hart.pc(), ..Executed::NOTHING };
         let at = before.pop().unwrap_or(nothing_ran);
         let identity =
             |kind: &Kind, at: &Executed| (discriminant(kind), at.instruction.mnemonic(), at.instruction.csr());

@@ -1,179 +1,112 @@
-//! The loop that runs one program.
+//! The loop that runs one program in lock-step.
 
-use anyhow::Result;
 use corpus::Image;
+use isa::Profile;
 use spike::Hart;
 
+use crate::final_memory::{SETTLING_CYCLES, Unsettled, settle};
 use crate::lock_step::LockStep;
-use crate::retirement::Collector;
+use crate::retirement::{Collector, RetirementPins};
 use crate::system::{self, System};
 use crate::validity::Validity;
-use crate::{Core, Cycles, End, Kind, Retirement, Verdict};
+use crate::{Cycles, End, Kind, Retirement, Verdict};
 
-/// Cycles without progress that make a hang. A division takes about 70, and eight cache misses in a
-/// row on the slowest seeded bus about 400.
-const HANG_CYCLES: u64 = 5_000;
-
-/// Cycles from the last store's retirement until it must have left the core's buffers.
-const SETTLE_CYCLES: u64 = 16;
-
-#[derive(Clone, Copy, Debug)]
-pub struct Options {
-    /// Cycles from a request to its response, in place of the delays that the test's seed draws.
-    pub bus_latency: Option<u64>,
-    pub max_instructions: u64,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self { bus_latency: None, max_instructions: 10_000_000 }
-    }
-}
-
-pub struct Harness {
-    pub system: System,
-    pub options: Options,
-    hart: Hart,
-    core: Core,
-}
-
-impl Harness {
-    pub fn new(core: &Core) -> Result<Self> {
-        Ok(Self {
-            system: System::new(&core.model, &core.bus, &core.profile)?,
-            options: Options::default(),
-            hart: Hart::new(&core.spike, &core.profile)?,
-            core: core.clone(),
-        })
-    }
-
-    pub fn core(&self) -> &Core {
-        &self.core
-    }
-
-    pub fn run(&mut self, image: &Image) -> Verdict {
-        self.trace(image, |_| {})
-    }
-
-    /// Like `run`, and shows each retirement to `observe`.
-    pub fn trace(&mut self, image: &Image, observe: impl FnMut(&Retirement)) -> Verdict {
-        self.system.start(image, self.options.bus_latency);
-        self.hart.reset();
-        system::load(image, self.core.profile.reset_pc, &mut self.hart.memory);
-        let mut run = Run {
-            system: &mut self.system,
-            collector: Collector::new(&self.core.retirement),
-            lock_step: LockStep::new(&mut self.hart, Validity::new(image, &self.core.profile)),
-            options: self.options,
-            stop_address: image.stop_address,
-            cycle: 0,
-            last_progress: 0,
-            stop_value: None,
-            late_stores: Vec::new(),
-            observe,
-        };
-        let end = match (run.finish(), run.stop_value) {
-            // What a program does after it has stopped is its own affair.
-            (Err(End::Undefined { .. }), Some(value)) => End::Stopped { value },
-            (Ok(end) | Err(end), _) => end,
-        };
-        let LockStep { mismatches, retired, validity, .. } = run.lock_step;
-        Verdict {
-            end,
-            mismatches,
-            cycles: Cycles(run.cycle),
-            retired,
-            distinct: validity.distinct,
-            blocks: validity.blocks,
-        }
-    }
+/// Runs `image`, which `system` has started.
+pub fn in_lock_step(
+    image: &Image,
+    system: &mut System,
+    hart: &mut Hart,
+    profile: &Profile,
+    pins: &RetirementPins,
+    max_instructions: u64,
+    observe: impl FnMut(&Retirement),
+) -> Verdict {
+    hart.reset();
+    system::load(image, profile.reset_pc, &mut hart.memory);
+    let mut run = Run {
+        collector: Collector::new(pins),
+        lock_step: LockStep::new(hart, Validity::new(image, profile), &pins.sight),
+        profile,
+        max_instructions,
+        stop_address: image.stop_address,
+        last_progress: 0,
+        stop_value: None,
+        unsettled: Unsettled::default(),
+        observe,
+    };
+    let end = match (run.finish(system), run.stop_value) {
+        // What a program does after it has stopped is its own affair.
+        (Err(End::Undefined { .. }), Some(value)) => End::Stopped { value },
+        (Ok(end) | Err(end), _) => end,
+    };
+    let LockStep { mismatches, retired, validity, .. } = run.lock_step;
+    Verdict { end, mismatches, cycles: Cycles(system.cycle), retired, distinct: validity.distinct, blocks: validity.blocks }
 }
 
 struct Run<'a, F> {
-    system: &'a mut System,
-    collector: Collector,
+    collector: Collector<'a>,
     lock_step: LockStep<'a>,
-    options: Options,
+    profile: &'a Profile,
+    max_instructions: u64,
     stop_address: u64,
-    cycle: u64,
     last_progress: u64,
     stop_value: Option<u64>,
-    /// The words stored to after the stop, which may not have reached memory.
-    late_stores: Vec<u64>,
+    unsettled: Unsettled,
     observe: F,
 }
 
 impl<F: FnMut(&Retirement)> Run<'_, F> {
-    fn finish(&mut self) -> Result<End, End> {
+    fn finish(&mut self, system: &mut System) -> Result<End, End> {
         let value = loop {
-            self.tick()?;
+            system.tick();
+            self.watch(system)?;
             match self.stop_value {
                 Some(value) => break value,
-                None => self.check_progress()?,
+                None => self.check_progress(system)?,
             }
         };
 
-        // The core runs on, still compared, while its dirty lines are probed out.
-        let stopped = self.cycle;
-        while self.cycle < stopped + SETTLE_CYCLES {
-            self.tick()?;
-        }
-        let lines = self.system.bus.recall_all() as u64;
-        while !self.system.bus.has_recalled() {
-            self.tick()?;
-            // A hundred cycles for each line is several times what a probe takes.
-            if self.cycle - stopped > self.patience() + lines * 100 {
-                self.lock_step.report(Kind::Hang { waited: Cycles(self.cycle - stopped), awaited: None });
-                return Err(End::Diverged);
+        // The core runs on, still compared, while its stores are gathered.
+        let mut wrong = None;
+        for cycles in SETTLING_CYCLES {
+            if let Some(hang) = settle(system, cycles, &mut |system| self.watch(system))? {
+                return Err(self.lock_step.diverge(hang));
+            }
+            wrong = self.unsettled.difference(&self.lock_step.hart.memory, system.memory());
+            if wrong.is_none() {
+                break;
             }
         }
-        let (expected, actual) = (&self.lock_step.hart.memory, &self.system.memory);
-        let wrong = expected.differences(actual).find(|address| !self.late_stores.contains(address));
-        if let Some(address) = wrong {
-            let (expected, actual) = (expected.read_u64(address), actual.read_u64(address));
-            self.lock_step.report(Kind::Memory { address, expected, actual });
-        }
+        wrong.into_iter().for_each(|kind| self.lock_step.report(kind));
         Ok(End::Stopped { value })
     }
 
+    /// Compares what the core did in the last clock.
     #[inline]
-    fn tick(&mut self) -> Result<(), End> {
-        self.system.tick();
-        self.cycle += 1;
-        self.collector.sample(&self.system.model, Cycles(self.cycle));
+    fn watch(&mut self, system: &System) -> Result<(), End> {
+        self.lock_step.cycle = Cycles(system.cycle);
+        self.collector.sample(&system.model, Cycles(system.cycle));
         while let Some(retirement) = self.collector.next_complete() {
             (self.observe)(&retirement);
             let step = self.lock_step.compare(&retirement)?;
-            self.last_progress = self.cycle;
-            match (step.store, self.stop_value) {
-                (Some(store), Some(_)) => self.late_stores.push(store.address & !7),
-                (Some(store), None) if store.address == self.stop_address => self.stop_value = Some(store.value),
-                (None, None)
-                    if self.lock_step.hart.pc() == step.pc
-                        && step.changed.is_none()
-                        && step.privilege == self.lock_step.hart.privilege() =>
-                {
-                    return Err(End::Undefined { pc: step.pc, reason: "loops for ever" });
-                }
-                _ => {}
+            self.last_progress = system.cycle;
+            self.unsettled.note(&step, self.stop_value.is_some(), self.profile);
+            if self.stop_value.is_none() {
+                self.stop_value = step.store.filter(|store| store.address == self.stop_address).map(|store| store.value);
+                self.lock_step.validity.check_progress(&step, self.lock_step.hart)?;
             }
         }
-        Ok(())
-    }
-
-    fn patience(&self) -> u64 {
-        // One instruction may wait for eight responses: two page walks, its fetch and its data.
-        HANG_CYCLES + 32 * self.options.bus_latency.unwrap_or(0)
+        system.model.failure().map_or(Ok(()), |failure| Err(self.lock_step.diverge(Kind::Assertion(failure))))
     }
 
     #[inline]
-    fn check_progress(&mut self) -> Result<(), End> {
-        let waited = self.cycle - self.last_progress;
-        if waited > self.patience() {
-            return Err(self.lock_step.hang(Cycles(self.cycle), Cycles(waited), self.collector.awaited()));
+    fn check_progress(&mut self, system: &System) -> Result<(), End> {
+        let waited = system.cycle - self.last_progress;
+        if waited > system.patience() {
+            return Err(self.lock_step.hang(Cycles(waited), self.collector.awaited()));
         }
-        if self.lock_step.retired >= self.options.max_instructions {
-            return Err(End::Undefined { pc: self.lock_step.hart.pc(), reason: "reaches the instruction limit" });
+        if self.lock_step.retired >= self.max_instructions {
+            return Err(End::too_long(self.lock_step.hart.pc()));
         }
         Ok(())
     }

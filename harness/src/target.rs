@@ -3,16 +3,17 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use isa::Profile;
+use isa::{Isa, Profile};
 use serde::Deserialize;
 use spike::Spike;
 use toolchain::Cache;
-use verilated::{BuiltModel, Instrumentation, Interface, Rtl, Verilator};
+use verilated::{BuiltModel, Design, Instrumentation, Interface, Mistake, Rtl, Sources, Verilator, nearest};
 
+use crate::arrays::ArrayPlace;
+use crate::bus::BusPort;
 use crate::retirement::{RetirementPins, RetirementSignals};
-use crate::system::System;
-use crate::tilelink::{TileLinkPins, TileLinkPort};
-use crate::yaml::read_yaml;
+use crate::system::{Pins, System};
+use crate::yaml::{line_of, one_or_many, read_yaml};
 
 const VERSION: u32 = 1;
 
@@ -24,17 +25,28 @@ pub struct Manifest {
     #[serde(default)]
     pub description: String,
     pub rtl: Rtl,
-    bus: Bus,
-    retirement: RetirementSignals,
+    #[serde(default, deserialize_with = "one_or_many")]
+    bus: Vec<BusPort>,
+    #[serde(default)]
+    arrays: Vec<ArrayPlace>,
+    /// The most urgent first.
+    #[serde(default)]
+    pub interrupts: Vec<Interrupt>,
+    retirement: Option<RetirementSignals>,
     pub profile: Profile,
+    #[serde(default)]
+    spike_libraries: Vec<PathBuf>,
     #[serde(skip)]
     path: PathBuf,
 }
 
 #[derive(Clone, Debug, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Bus {
-    TileLink(TileLinkPort),
+#[serde(deny_unknown_fields)]
+pub struct Interrupt {
+    /// An input, or one bit of one.
+    pub pin: String,
+    /// Its number in `mcause`.
+    pub cause: u64,
 }
 
 /// The user's own installations, where the pinned ones are not wanted.
@@ -52,8 +64,20 @@ pub struct Core {
     pub profile: Profile,
     pub model: BuiltModel,
     pub spike: Spike,
-    pub(crate) bus: TileLinkPins,
-    pub(crate) retirement: RetirementPins,
+    pub(crate) pins: Pins,
+    pub(crate) retirement: Option<RetirementPins>,
+}
+
+impl Core {
+    /// The fields of a retirement that are not compared, or `None` if only end states are.
+    pub fn unseen(&self) -> Option<&[&'static str]> {
+        self.retirement.as_ref().map(|pins| pins.sight.unseen.as_slice())
+    }
+
+    /// Whether some memory lies inside the core, so that its accesses need not show on a bus.
+    pub fn has_arrays(&self) -> bool {
+        !self.pins.arrays.is_empty()
+    }
 }
 
 impl Manifest {
@@ -70,49 +94,69 @@ impl Manifest {
             !self.name.is_empty() && self.name.chars().all(is_plain),
             "name may hold only letters, digits, - and _"
         );
-        let Bus::TileLink(port) = &self.bus;
-        port.validate()?;
+        ensure!(!self.bus.is_empty() || !self.arrays.is_empty(), "it needs a bus or arrays, through which to give the core a program");
         self.profile.validate()
     }
 
-    /// The `rtl` section with its packages fetched and its paths absolute.
-    pub fn resolved_rtl(&self, cache: &Cache) -> Result<Rtl> {
-        let mut rtl = self.rtl.clone();
-        rtl.resolve(self.path.parent().unwrap_or(Path::new("")), cache)?;
-        Ok(rtl)
+    fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(Path::new(""))
+    }
+
+    /// Fetches the packages and reads the file lists.
+    pub fn sources(&self, cache: &Cache) -> Result<Sources> {
+        self.locate(|| Sources::resolve(&self.rtl, self.folder(), cache))
     }
 
     /// Fetches and builds whatever the cache lacks.
-    pub fn build(&self, instrumentation: Instrumentation, tools: &Tools, cache: &Cache) -> Result<Core> {
-        let spike = Spike::find(tools.spike.as_deref(), cache)?;
-        let (mut interface, bus) = self.bus_interface();
-        let retirement = self.retirement.watch(&mut interface);
-        let model = self.model(&interface, instrumentation, tools, cache)?;
-        Ok(Core { name: self.name.clone(), profile: self.profile.clone(), model, spike, bus, retirement })
-    }
-
-    /// The design on its bus and nothing more: no coverage, and no retirement signals.
-    pub fn build_baseline(&self, tools: &Tools, cache: &Cache) -> Result<System> {
-        let (interface, bus) = self.bus_interface();
-        System::new(&self.model(&interface, Instrumentation::Bare, tools, cache)?, &bus, &self.profile)
-    }
-
-    fn bus_interface(&self) -> (Interface, TileLinkPins) {
-        let mut interface = Interface::default();
-        let Bus::TileLink(port) = &self.bus;
-        let pins = port.connect(&mut interface);
-        (interface, pins)
-    }
-
-    fn model(
-        &self,
-        interface: &Interface,
-        instrumentation: Instrumentation,
-        tools: &Tools,
-        cache: &Cache,
-    ) -> Result<BuiltModel> {
+    pub fn build(&self, instrumentation: &Instrumentation, tools: &Tools, cache: &Cache) -> Result<Core> {
+        let mut spike = Spike::find(tools.spike.as_deref(), cache)?;
         let verilator = Verilator::find(tools.verilator.as_deref(), cache)?;
-        verilated::build(&self.resolved_rtl(cache)?, interface, instrumentation, &verilator, cache)
-            .with_context(|| format!("cannot build the target of {}", self.path.display()))
+        self.locate(|| {
+            for library in &self.spike_libraries {
+                spike.libraries.push(std::path::absolute(self.folder().join(library))?);
+            }
+            self.try_on(&spike)?;
+            let design = Design::read(&self.rtl, self.folder(), verilator, cache)?;
+            let (mut interface, pins) = self.connect(&design)?;
+            let retirement = self.retirement.as_ref().map(|signals| signals.watch(&design.ports, &mut interface)).transpose()?;
+            let model = design.build(&interface, instrumentation)?;
+            Ok(Core { name: self.name.clone(), profile: self.profile.clone(), model, spike, pins, retirement })
+        })
+    }
+
+    /// The design on its buses and nothing more: no coverage, and no retirement signals.
+    pub fn build_baseline(&self, tools: &Tools, cache: &Cache) -> Result<System> {
+        let verilator = Verilator::find(tools.verilator.as_deref(), cache)?;
+        self.locate(|| {
+            let design = Design::read(&self.rtl, self.folder(), verilator, cache)?;
+            let (interface, pins) = self.connect(&design)?;
+            System::new(&design.build(&interface, &Instrumentation::BARE)?, &pins, &self.profile)
+        })
+    }
+
+    fn connect(&self, design: &Design) -> Result<(Interface, Pins)> {
+        let mut interface = Interface::default();
+        let buses = self.bus.iter().map(|bus| Ok(bus.connect(&design.ports, &mut interface)?.0)).collect::<Result<_>>()?;
+        let arrays = self.arrays.iter().map(|array| array.connect(&mut interface)).collect::<Result<_>>()?;
+        let interrupts = self.interrupts.iter().map(|interrupt| interface.drive(&interrupt.pin)).collect();
+        Ok((interface, Pins { buses, arrays, interrupts }))
+    }
+
+    fn try_on(&self, spike: &Spike) -> Result<()> {
+        let Some(complaint) = spike.complaint(&self.profile)? else { return Ok(()) };
+        let isa = &self.profile.isa;
+        let ratified = || Isa::RATIFIED.split_whitespace();
+        let strange = isa.names[1..].iter().find(|name| !name.starts_with('x') && !ratified().any(|known| known == *name));
+        let hint = strange.map_or(String::new(), |name| format!("; of {name}{}", nearest(name, ratified()).replacen(';', ",", 1)));
+        let complaint = complaint.trim_start_matches("error: ").replace("bad --isa option", "it refuses the ISA string");
+        Err(Mistake::new(&isa.text, format!("Spike cannot model this core: {complaint}{hint}")).into())
+    }
+
+    /// Puts this manifest's name before an error, with the line that is to blame if one is.
+    fn locate<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        work().map_err(|error| {
+            let line = error.downcast_ref().and_then(|Mistake { text, .. }| line_of(&self.path, text));
+            error.context(format!("{}{}", self.path.display(), line.map_or(String::new(), |line| format!(":{line}"))))
+        })
     }
 }

@@ -7,9 +7,9 @@ use std::ops::Range;
 
 use corpus::{Bounds, Image};
 use isa::Profile;
-use spike::Step;
+use spike::{Hart, Step};
 
-use crate::Cycles;
+use crate::{Cycles, End};
 
 /// A branch on a stale value can close a loop. A program may run this many steps for each of its
 /// instructions, and as many as if it had `SPARE_INSTRUCTIONS` more.
@@ -49,12 +49,29 @@ impl<'a> Validity<'a> {
 
     /// Takes Spike's next step. An error says what the test did that it must not.
     #[inline]
-    pub fn check(&mut self, step: &Step, cycle: Cycles) -> Result<(), &'static str> {
+    pub fn check(&mut self, step: &Step, cycle: Cycles) -> Result<(), End> {
+        self.objection(step, cycle).map_err(|reason| End::Undefined { pc: step.pc, reason })
+    }
+
+    /// Whether the program can go on from the step that `hart` has just made.
+    #[inline]
+    pub fn check_progress(&self, step: &Step, hart: &Hart) -> Result<(), End> {
+        let is_stuck = hart.pc() == step.pc && step.changed.is_none() && step.privilege == hart.privilege();
+        let reason = match step.trap {
+            Some(_) if !self.profile.takes_traps() => "traps, and the core cannot go on",
+            _ if is_stuck => "loops for ever",
+            _ => return Ok(()),
+        };
+        Err(End::Undefined { pc: step.pc, reason })
+    }
+
+    #[inline]
+    fn objection(&mut self, step: &Step, cycle: Cycles) -> Result<(), &'static str> {
         if step.unmodelled {
-            return Err("uses a device or CSR that is not modelled");
+            return Err("uses a device, CSR or instruction that is not modelled");
         }
         self.entry.take_if(|&mut entry| entry == step.pc);
-        let Some(bounds) = self.bounds.filter(|bounds| self.entry.is_none() && !bounds.scaffolding.contains(&step.pc))
+        let Some(bounds) = self.bounds.filter(|bounds| self.entry.is_none() && !bounds.is_scaffolding(step.pc))
         else {
             return Ok(());
         };

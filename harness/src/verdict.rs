@@ -3,6 +3,8 @@
 use std::fmt;
 
 use isa::{Instruction, Privilege, Register};
+use spike::Step;
+use verilated::Failure;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Cycles(pub u64);
@@ -49,7 +51,7 @@ pub struct Mismatch {
 }
 
 /// What differs. `expected` is Spike's and `actual` is the core's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Kind {
     NextPc {
         expected: u64,
@@ -94,6 +96,10 @@ pub enum Kind {
         expected: u64,
         actual: u64,
     },
+    StoreSize {
+        expected: u64,
+        actual: u64,
+    },
     /// A 64-bit word, after the test.
     Memory {
         address: u64,
@@ -105,6 +111,21 @@ pub enum Kind {
         waited: Cycles,
         awaited: Option<Register>,
     },
+    Assertion(Failure),
+}
+
+impl Executed {
+    pub(crate) const NOTHING: Self = Self { pc: 0, instruction: Instruction(0), privilege: Privilege::Machine };
+
+    pub(crate) fn of(step: &Step) -> Self {
+        Self { pc: step.pc, instruction: step.instruction, privilege: step.privilege }
+    }
+}
+
+impl End {
+    pub(crate) fn too_long(pc: u64) -> Self {
+        Self::Undefined { pc, reason: "reaches the instruction limit" }
+    }
 }
 
 impl fmt::Display for End {

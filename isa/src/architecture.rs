@@ -127,37 +127,6 @@ pub enum Extension {
     Zifencei,
 }
 
-/// An ISA string such as `rv64imafdc_zicsr`. Spike gets it whole, so it may name more than the table has.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "String")]
-pub struct Isa {
-    pub text: String,
-    pub xlen: Xlen,
-    pub extensions: Vec<Extension>,
-}
-
-impl TryFrom<String> for Isa {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        use Extension::*;
-        let text = text.to_ascii_lowercase();
-        let (xlen, names) = match text.split_at_checked(4) {
-            Some(("rv32", names)) if names.starts_with(['i', 'g']) => (Xlen::Rv32, names),
-            Some(("rv64", names)) if names.starts_with(['i', 'g']) => (Xlen::Rv64, names),
-            _ => return Err(format!("the ISA string {text:?} must start with rv32i, rv32g, rv64i or rv64g")),
-        };
-        let (letters, words) = names.split_at(names.find(['_', 'z', 'x']).unwrap_or(names.len()));
-        let has = |extension: &Extension| match format!("{extension:?}").to_ascii_lowercase() {
-            _ if letters.contains('g') => true,
-            letter if letter.len() == 1 => letters.contains(&letter),
-            word => words.split('_').any(|named| named == word),
-        };
-        let extensions = [I, M, A, F, D, Zicsr, Zifencei].into_iter().filter(has).collect();
-        Ok(Self { xlen, extensions, text })
-    }
-}
-
 /// A value of `mcause`.
 #[derive(Clone, Copy, Debug, Hash, PartialEq, Eq)]
 pub struct Cause(pub u64);
@@ -202,19 +171,5 @@ impl fmt::Display for Cause {
             15 => "store page fault",
             other => return write!(f, "cause {other:#x}"),
         })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::Extension::*;
-    use super::*;
-
-    #[test]
-    fn isa_strings_give_width_and_extensions() {
-        let parse = |text: &str| Isa::try_from(text.to_owned()).map(|isa| (isa.xlen, isa.extensions));
-        assert_eq!(parse("RV64GC"), Ok((Xlen::Rv64, vec![I, M, A, F, D, Zicsr, Zifencei])));
-        assert_eq!(parse("rv32imc_zifencei_zba"), Ok((Xlen::Rv32, vec![I, M, Zifencei])));
-        assert!(parse("arm64").is_err());
     }
 }

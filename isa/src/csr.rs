@@ -116,6 +116,10 @@ impl Csr {
             // These need hold only the causes that exist.
             MCAUSE | SCAUSE => new < 10,
             MEPC | SEPC | MTVAL | STVAL => profile.address_bits().is_none_or(|bits| sign_extend(new, bits) == new),
+            // With a coarser grain NA4 is reserved, and each core turns it into something else.
+            Self(0x3a0..=0x3af) if profile.pmp.is_some_and(|pmp| pmp.granularity > 4) => {
+                new.to_le_bytes().iter().all(|entry| entry >> 3 & 3 != 2)
+            }
             _ => true,
         };
         is_legal && (old ^ new) & !self.free_bits() & profile.xlen().mask() == 0

@@ -113,6 +113,12 @@ impl Instruction {
         self.0 & 0x7f == 0x2f
     }
 
+    /// Whether it computes on or loads floating-point values.
+    pub fn is_float_operation(self) -> bool {
+        // The second pattern is c.fld and c.fldsp.
+        matches!(self.0 & 0x7f, 0x07 | 0x43 | 0x47 | 0x4b | 0x4f | 0x53) || self.0 & 0xe001 == 0x2000
+    }
+
     /// The CSR that a Zicsr instruction names.
     pub fn csr(self) -> Option<Csr> {
         (self.0 & 0x7f == 0x73 && self.0 >> 12 & 3 != 0).then(|| Csr(self.get(Operand::Csr) as u16))

@@ -5,16 +5,20 @@
 mod architecture;
 pub mod csr;
 mod instruction;
+mod isa_string;
+mod memory_map;
 mod operand;
 mod profile;
 mod sequence;
 mod table;
 
-pub use architecture::{Cause, Extension, Isa, Privilege, Reg, Register, Xlen};
+pub use architecture::{Cause, Extension, Privilege, Reg, Register, Xlen};
 pub use csr::Csr;
 pub use instruction::{Instruction, Opcode, Unit};
+pub use isa_string::Isa;
+pub use memory_map::{Permissions, Region, RegionKind, Unmapped, Window};
 pub use operand::Operand;
-pub use profile::{Difference, Pmp, Profile, Region, RegionKind, Rule, Translation, Window};
+pub use profile::{Difference, Pmp, Profile, Rule, Translation};
 pub use sequence::{load_address, load_constant};
 pub use table::{OPCODES, op};
 

@@ -1,12 +1,10 @@
 //! What one core implements, and where it legally differs from Spike.
 
-use std::ops::Range;
-
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 
-use crate::csr::CsrSet;
-use crate::{Csr, Extension, Isa, Privilege, Xlen};
+use crate::csr::{self, CsrSet};
+use crate::{Csr, Extension, Instruction, Isa, Privilege, Region, RegionKind, Unmapped, Window, Xlen, op};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -19,8 +17,16 @@ pub struct Profile {
     #[serde(default)]
     pub triggers: u32,
     pub reset_pc: u64,
-    /// An access outside these regions faults.
+    /// The core stops at a trap, and runs no handler.
+    #[serde(default)]
+    pub halts_on_trap: bool,
+    /// Stores may stay in a cache that the bus cannot probe, until a `fence.i`.
+    #[serde(default)]
+    pub write_back_cache: bool,
+    /// The first that holds an address counts.
     pub memory: Vec<Region>,
+    #[serde(default)]
+    pub unmapped: Unmapped,
     /// Where generated programs put their code and their data.
     pub code: Window,
     pub data: Window,
@@ -46,38 +52,6 @@ pub struct Pmp {
     pub granularity: u64,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Window {
-    pub base: u64,
-    pub size: u64,
-}
-
-impl Window {
-    pub fn range(&self) -> Range<u64> {
-        self.base..self.base.saturating_add(self.size)
-    }
-}
-
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Region {
-    pub kind: RegionKind,
-    pub base: u64,
-    pub size: u64,
-}
-
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
-#[serde(rename_all = "snake_case")]
-pub enum RegionKind {
-    Ram,
-    Rom,
-    /// Uncached. It reads back what was written, and takes no atomics.
-    Io,
-    /// The core expects a device that the harness does not model. An access ends the test.
-    Device,
-}
-
 /// A choice that the specification leaves open and this core makes otherwise than Spike. Never a bug.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -98,10 +72,16 @@ pub enum Rule {
     CoreChosen { csrs: CsrSet, mask: u64 },
     /// The other bits are zero.
     Implemented { csrs: CsrSet, mask: u64 },
+    /// These bits are hardwired to those of `value`.
+    Fixed { csrs: CsrSet, mask: u64, value: u64 },
+    /// The core has instructions of its own among the encodings that match. One of them ends the test.
+    CustomEncodings { mask: u32, bits: u32 },
     /// The value after reset.
     Reset { csrs: CsrSet, value: u64 },
     /// `mstatus.FS` is only ever off or dirty.
     FsOffOrDirty,
+    /// Every floating-point computation or load makes `mstatus.FS` dirty, even if it changes nothing.
+    FsDirtyEarly,
     /// In vectored mode, the base of `tvec` is a multiple of this.
     VectorAlignment { bytes: u64 },
     /// `epc` and `tval` keep this many bits, sign-extended. A trap on a wider address records another invalid one.
@@ -135,26 +115,55 @@ impl Profile {
                 "pmp.granularity must be a power of two, at least 4"
             );
         }
-        for (name, window) in [("code", self.code), ("data", self.data)] {
-            let region = self.region(window.base, window.size);
-            ensure!(region == Some(RegionKind::Ram), "the {name} window must lie in one ram region");
-            ensure!(
-                window.base % 4096 == 0 && window.size >= 8192,
-                "the {name} window must start on a page and hold 8 KiB"
-            );
-        }
-        let (code, data) = (self.code.range(), self.data.range());
-        ensure!(code.end <= data.start || data.end <= code.start, "the code and data windows overlap");
-        ensure!(self.region(self.reset_pc, 4).is_some(), "reset_pc is in no memory region");
+        ensure!(self.takes_traps() || !self.has_mode(Privilege::User), "modes other than machine need Zicsr and traps");
+        ensure!(!self.write_back_cache || self.has(Extension::Zifencei), "write_back_cache needs Zifencei");
+        self.validate_windows()?;
         for Difference { name, reason, rule } in &self.differences {
             ensure!(!reason.trim().is_empty(), "the difference {name} needs a reason");
             match *rule {
                 Rule::VectorAlignment { bytes } | Rule::Reservation { bytes } => {
                     ensure!(bytes >= 4 && bytes.is_power_of_two(), "{name}: bytes must be a power of two, at least 4");
                 }
+                Rule::CustomEncodings { mask, bits } => ensure!(bits & !mask == 0, "{name}: bits must lie within mask"),
                 Rule::AddressBits { bits } => ensure!((33..=64).contains(&bits), "{name}: bits must be 33 to 64"),
                 _ => {}
             }
+        }
+        Ok(())
+    }
+
+    fn validate_windows(&self) -> Result<()> {
+        let allowed = |window: Window| {
+            let region = self.region(window.base, window.size).filter(|region| region.kind != RegionKind::Device);
+            region.map(Region::permissions)
+        };
+        ensure!(allowed(self.code).is_some_and(|may| may.execute), "the code window must lie in one executable region");
+        ensure!(
+            allowed(self.data).is_some_and(|may| may.read && may.write),
+            "the data window must lie in one readable and writable region"
+        );
+        let (code, data) = (self.code.range(), self.data.range());
+        for (name, window, least) in [("code", self.code, 8), ("data", self.data, 4)] {
+            ensure!(
+                window.base % 256 == 0 && window.size >= least << 10,
+                "the {name} window must start at a multiple of 256 and hold {least} KiB"
+            );
+            ensure!(window.range().end - 1 <= self.xlen().mask(), "the {name} window is out of an {} core's reach", self.xlen());
+        }
+        ensure!(code.end <= data.start || data.end <= code.start, "the code and data windows overlap");
+        let is_free = |address: u64| {
+            self.region(address, 4).is_some() && !code.contains(&address) && !data.contains(&address)
+        };
+        ensure!(
+            self.reset_pc == code.start || is_free(self.reset_pc),
+            "reset_pc must be the start of the code window, or in a memory region and outside both windows"
+        );
+        for tvec in [csr::MTVEC, csr::STVEC] {
+            let vector = self.trap_vector(tvec, code.start);
+            ensure!(
+                self.trap_vector(tvec, code.start + 0x100) == vector + 0x100 && vector == code.start || is_free(vector),
+                "the fixed {tvec} must be in a memory region and outside both windows"
+            );
         }
         Ok(())
     }
@@ -171,12 +180,14 @@ impl Profile {
         self.modes.contains(&mode)
     }
 
-    /// The kind of the region that holds all of these bytes.
-    pub fn region(&self, address: u64, bytes: u64) -> Option<RegionKind> {
-        let holds = |region: &&Region| {
-            address.checked_sub(region.base).is_some_and(|offset| offset < region.size && bytes <= region.size - offset)
-        };
-        self.memory.iter().find(holds).map(|region| region.kind)
+    /// Whether a program can go on after a trap.
+    pub fn takes_traps(&self) -> bool {
+        self.has(Extension::Zicsr) && !self.halts_on_trap
+    }
+
+    /// The region that holds all of these bytes.
+    pub fn region(&self, address: u64, bytes: u64) -> Option<&Region> {
+        self.memory.iter().find(|region| region.holds(address, bytes))
     }
 
     pub fn rules(&self) -> impl Iterator<Item = &Rule> {
@@ -191,8 +202,32 @@ impl Profile {
         })
     }
 
+    /// `value` with the CSR's hardwired bits.
+    pub fn with_fixed_bits(&self, csr: Csr, value: u64) -> u64 {
+        self.rules().fold(value, |value, rule| match rule {
+            Rule::Fixed { csrs, mask, value: fixed } if csrs.contains(csr) => value & !mask | fixed & mask,
+            _ => value,
+        })
+    }
+
+    /// Where exceptions go once `wanted` has been written to a `tvec`.
+    pub fn trap_vector(&self, tvec: Csr, wanted: u64) -> u64 {
+        self.with_fixed_bits(tvec, wanted) & !3
+    }
+
     pub fn is_unmodelled(&self, csr: Csr) -> bool {
-        self.rules().any(|rule| matches!(rule, Rule::Unmodelled { csrs } if csrs.contains(csr)))
+        // Some cores without Zicsr can still read the counters.
+        let is_counter = csr.0 & !0x83 == csr::CYCLE.0 && self.isa.names("zicntr");
+        !(self.has(Extension::Zicsr) || is_counter)
+            || self.rules().any(|rule| matches!(rule, Rule::Unmodelled { csrs } if csrs.contains(csr)))
+    }
+
+    /// Whether Spike may not do what the core does. Spike always has Zicsr, Zifencei and M-mode.
+    pub fn is_unmodelled_instruction(&self, instruction: Instruction) -> bool {
+        instruction.csr().is_some_and(|csr| self.is_unmodelled(csr))
+            || (instruction.is(&op::FENCE_I) && !self.has(Extension::Zifencei))
+            || ((instruction.is(&op::MRET) || instruction.is(&op::WFI)) && !self.takes_traps())
+            || self.rules().any(|rule| matches!(rule, Rule::CustomEncodings { mask, bits } if instruction.0 & mask == *bits))
     }
 
     pub fn address_bits(&self) -> Option<u32> {

@@ -28,9 +28,11 @@ pub fn load_constant(rd: Reg, value: u64, xlen: Xlen) -> Vec<Instruction> {
     sequence
 }
 
-/// Two instructions at `pc` that set `rd` to `address`, if that is within 2 GiB.
+/// Two instructions at `pc` that set `rd` to `address`, if that is within 2 GiB of `pc` or of 0.
 pub fn load_address(rd: Reg, address: u64, pc: u64, xlen: Xlen) -> Option<[Instruction; 2]> {
-    let (upper, low) = split(sign_extend(address.wrapping_sub(pc), xlen.bits()) as i64);
-    let reaches = xlen == Xlen::Rv32 || (-(1 << 19)..1 << 19).contains(&upper);
-    reaches.then(|| [op::AUIPC.with([rd.into(), upper]), op::ADDI.with([rd.into(), rd.into(), low])])
+    [(&op::AUIPC, pc), (&op::LUI, 0)].into_iter().find_map(|(opcode, from)| {
+        let (upper, low) = split(sign_extend(address.wrapping_sub(from), xlen.bits()) as i64);
+        let reaches = xlen == Xlen::Rv32 || (-(1 << 19)..1 << 19).contains(&upper);
+        reaches.then(|| [opcode.with([rd.into(), upper]), op::ADDI.with([rd.into(), rd.into(), low])])
+    })
 }

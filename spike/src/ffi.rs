@@ -24,19 +24,39 @@ pub trait Bus {
     fn write(&mut self, address: u64, bytes: &[u8]) -> bool;
 }
 
-pub struct Settings<'a> {
-    pub isa: &'a str,
-    pub modes: &'a str,
+pub struct Settings {
+    pub isa: CString,
+    pub modes: CString,
+    /// One path on each line.
+    pub libraries: CString,
     pub pmp_entries: u64,
     pub pmp_granularity: u64,
     pub triggers: u64,
     pub virtual_bits: u64,
 }
 
+impl Settings {
+    fn config(&self) -> Config {
+        let texts = [&self.isa, &self.modes, &self.libraries].map(|text| text.as_ptr());
+        Config { texts, numbers: [self.pmp_entries, self.pmp_granularity, self.triggers, self.virtual_bits], access }
+    }
+
+    /// What Spike has against these settings, if anything.
+    pub fn complaint(&self, shim: &Path) -> Result<Option<String>> {
+        let mut text = [0; 1024];
+        // SAFETY: the library is shim.cpp, and it writes no more than the length that it is given.
+        let length = unsafe {
+            let library = Library::new(shim.as_os_str())?;
+            let attempt = library.get::<unsafe extern "C" fn(*const Config, *mut u8, usize) -> usize>(b"hf_try")?;
+            attempt(&self.config(), text.as_mut_ptr(), text.len())
+        };
+        Ok((length > 0).then(|| String::from_utf8_lossy(&text[..length]).trim().to_owned()))
+    }
+}
+
 #[repr(C)]
 struct Config {
-    isa: *const c_char,
-    modes: *const c_char,
+    texts: [*const c_char; 3],
     numbers: [u64; 4],
     access: unsafe extern "C" fn(*mut c_void, AccessKind, u64, usize, *mut u8) -> bool,
 }
@@ -91,9 +111,7 @@ pub struct RawHart {
 
 impl RawHart {
     pub fn new(shim: &Path, settings: &Settings) -> Result<Self> {
-        let (isa, modes) = (CString::new(settings.isa)?, CString::new(settings.modes)?);
-        let numbers = [settings.pmp_entries, settings.pmp_granularity, settings.triggers, settings.virtual_bits];
-        let config = Config { isa: isa.as_ptr(), modes: modes.as_ptr(), numbers, access };
+        let config = settings.config();
         // SAFETY: the library is shim.cpp as `Spike::find` compiled it, and these are its signatures.
         unsafe {
             let library = Library::new(shim.as_os_str())?;

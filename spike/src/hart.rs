@@ -2,9 +2,10 @@
 
 use anyhow::{Context, Result, ensure};
 use isa::csr::{self, status};
-use isa::{Cause, Csr, Extension, Instruction, Privilege, Profile, Reg, RegionKind, Register, Rule, op, sign_extend};
+use isa::{Cause, Csr, Extension, Instruction, Privilege, Profile, Reg, Register, Rule, op, sign_extend};
 
-use crate::ffi::{AccessKind, Bus, RawHart, Settings};
+use crate::ffi::RawHart;
+use crate::regions::{Access, Regions};
 use crate::{Memory, Spike};
 
 /// What one instruction did.
@@ -34,14 +35,6 @@ pub struct Trap {
     pub tval: u64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Access {
-    /// Physical.
-    pub address: u64,
-    pub bytes: u64,
-    pub value: u64,
-}
-
 #[derive(Clone, Copy, Debug)]
 pub struct CsrWrite {
     pub csr: Csr,
@@ -58,17 +51,7 @@ pub struct Hart {
 
 impl Hart {
     pub fn new(spike: &Spike, profile: &Profile) -> Result<Self> {
-        let modes = Privilege::ALL.into_iter().rev().filter(|&mode| profile.has_mode(mode));
-        let settings = Settings {
-            isa: &profile.isa.text,
-            modes: &modes.map(Privilege::letter).collect::<String>(),
-            pmp_entries: profile.pmp.map_or(0, |pmp| pmp.entries.into()),
-            pmp_granularity: profile.pmp.map_or(4, |pmp| pmp.granularity),
-            triggers: profile.triggers.into(),
-            virtual_bits: profile.translation as u64,
-        };
-        let raw = RawHart::new(&spike.shim, &settings)
-            .with_context(|| format!("cannot load {}; delete its folder to rebuild it", spike.shim.display()))?;
+        let raw = RawHart::new(&spike.shim, &spike.settings(profile)?).with_context(|| spike.cannot_load())?;
         let mut hart = Self { raw, profile: profile.clone(), memory: Memory::default() };
         hart.check_shim()?;
         hart.reset();
@@ -101,35 +84,43 @@ impl Hart {
         self.set_csr(csr::PMPCFG0, 0);
         self.set_csr(csr::PMPADDR0, 0);
         for rule in self.profile.rules() {
-            match rule {
-                Rule::Absent { csrs } => csrs.iter().for_each(|csr| self.raw.remove_csr(csr.0)),
-                Rule::Reset { csrs, value } => csrs.iter().for_each(|csr| self.raw.set_csr(csr.0, *value)),
-                _ => {}
+            if let Rule::Reset { csrs, value } | Rule::Fixed { csrs, value, .. } = rule {
+                for csr in csrs.iter() {
+                    let old = self.raw.csr(csr.0).filter(|_| matches!(rule, Rule::Fixed { .. }));
+                    self.raw.set_csr(csr.0, self.profile.with_fixed_bits(csr, old.unwrap_or(*value)));
+                }
+            }
+        }
+        for rule in self.profile.rules() {
+            if let Rule::Absent { csrs } = rule {
+                csrs.iter().for_each(|csr| self.raw.remove_csr(csr.0));
             }
         }
     }
 
     pub fn step(&mut self) -> Step {
         let (pc, privilege) = (self.pc(), self.privilege());
-        let mut bus =
-            Regions { profile: &self.profile, memory: &mut self.memory, load: None, store: None, unmodelled: false };
+        let mut bus = Regions::new(&self.profile, &mut self.memory);
         let raw = self.raw.step(&mut bus);
-        let Regions { load, store, mut unmodelled, .. } = bus;
         let instruction = Instruction(raw.instruction as u32);
+        let unmodelled = bus.is_unmodelled(instruction) || self.profile.is_unmodelled_instruction(instruction);
+        let Regions { load, store, .. } = bus;
         let trap = (raw.trapped != 0).then(|| {
             let registers = Csr::trap_registers(self.privilege());
             Trap { cause: Cause(self.csr(registers.cause).unwrap_or(0)), tval: self.csr(registers.tval).unwrap_or(0) }
         });
         let mut csr_write = None;
         if let Some(csr) = instruction.csr() {
-            unmodelled |= self.profile.is_unmodelled(csr);
             let mask = self.profile.xlen().mask();
             if let Some(attempted) = instruction.csr_write(raw.old_csr, raw.rs1).filter(|_| trap.is_none()) {
                 csr_write = Some(CsrWrite { csr, old: raw.old_csr & mask, attempted: attempted & mask });
                 self.legalise(csr);
             }
-        } else if instruction.is_atomic() {
-            unmodelled |= store.is_some_and(|store| self.profile.region(store.address, 1) == Some(RegionKind::Io));
+        } else if instruction.is_float_operation()
+            && trap.is_none()
+            && self.profile.rules().any(|rule| matches!(rule, Rule::FsDirtyEarly))
+        {
+            self.raw.set_csr(csr::FFLAGS.0, raw.accrued_flags | raw.flags);
         }
         let changed = (raw.changed != 0).then(|| Register::from_index(raw.changed as usize));
         let (accrued_flags, flags) = (raw.accrued_flags, raw.flags);
@@ -146,6 +137,7 @@ impl Hart {
             (Rule::AddressBits { bits }, csr::MEPC | csr::SEPC | csr::MTVAL | csr::STVAL) => sign_extend(value, *bits),
             _ => value,
         });
+        let legal = self.profile.with_fixed_bits(csr, legal);
         if legal != written {
             self.set_csr(csr, legal);
         }
@@ -218,46 +210,4 @@ impl Hart {
     pub fn disassemble(&self, instruction: Instruction) -> String {
         self.raw.disassemble(instruction.0)
     }
-}
-
-/// The profile's memory map, for the length of one step.
-struct Regions<'a> {
-    profile: &'a Profile,
-    memory: &'a mut Memory,
-    load: Option<Access>,
-    store: Option<Access>,
-    unmodelled: bool,
-}
-
-impl Regions<'_> {
-    fn kind(&mut self, address: u64, bytes: usize) -> Option<RegionKind> {
-        let kind = self.profile.region(address, bytes as u64);
-        self.unmodelled |= kind == Some(RegionKind::Device);
-        kind
-    }
-}
-
-impl Bus for Regions<'_> {
-    fn read(&mut self, kind: AccessKind, address: u64, bytes: &mut [u8]) -> bool {
-        let Some(region) = self.kind(address, bytes.len()) else { return false };
-        self.memory.read(address, bytes);
-        if kind == AccessKind::Load {
-            self.load = Some(access(address, bytes));
-        }
-        kind != AccessKind::Reserve || region == RegionKind::Ram
-    }
-
-    fn write(&mut self, address: u64, bytes: &[u8]) -> bool {
-        let writable = self.kind(address, bytes.len()).is_some_and(|region| region != RegionKind::Rom);
-        if writable {
-            self.memory.write(address, bytes);
-            self.store = Some(access(address, bytes));
-        }
-        writable
-    }
-}
-
-fn access(address: u64, bytes: &[u8]) -> Access {
-    let value = bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte));
-    Access { address, bytes: bytes.len() as u64, value }
 }

@@ -1,12 +1,15 @@
 //! Finds Spike's library and compiles the shim against it.
 
-use std::ffi::OsString;
+use std::ffi::{CString, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use isa::{Privilege, Profile};
 use toolchain::{Cache, Compiler, Unit, Wheel, run};
+
+use crate::ffi::Settings;
 
 const SHIM: &str = include_str!("shim.cpp");
 
@@ -14,6 +17,8 @@ const SHIM: &str = include_str!("shim.cpp");
 #[derive(Clone, Debug)]
 pub struct Spike {
     pub(crate) shim: PathBuf,
+    /// Spike extension libraries, which model custom instructions and CSRs.
+    pub libraries: Vec<PathBuf>,
 }
 
 impl Spike {
@@ -34,7 +39,30 @@ impl Spike {
             compile(&compiler, &prefix, &library, folder)
                 .with_context(|| format!("cannot build against the Spike in {}", prefix.display()))
         })?;
-        Ok(Self { shim: folder.join("shim.so") })
+        Ok(Self { shim: folder.join("shim.so"), libraries: Vec::new() })
+    }
+
+    /// Why Spike cannot be a core with this profile, if it cannot. `Hart::new` would then end the process.
+    pub fn complaint(&self, profile: &Profile) -> Result<Option<String>> {
+        self.settings(profile)?.complaint(&self.shim).with_context(|| self.cannot_load())
+    }
+
+    pub(crate) fn cannot_load(&self) -> String {
+        format!("cannot load {}; delete its folder to rebuild it", self.shim.display())
+    }
+
+    pub(crate) fn settings(&self, profile: &Profile) -> Result<Settings> {
+        let modes = Privilege::ALL.into_iter().rev().filter(|&mode| profile.has_mode(mode));
+        let libraries: Vec<_> = self.libraries.iter().map(|path| path.as_os_str().as_encoded_bytes()).collect();
+        Ok(Settings {
+            isa: CString::new(profile.isa.text.as_str())?,
+            modes: CString::new(modes.map(Privilege::letter).collect::<String>())?,
+            libraries: CString::new(libraries.join(&b'\n'))?,
+            pmp_entries: profile.pmp.map_or(0, |pmp| pmp.entries.into()),
+            pmp_granularity: profile.pmp.map_or(4, |pmp| pmp.granularity),
+            triggers: profile.triggers.into(),
+            virtual_bits: profile.translation as u64,
+        })
     }
 }
 
@@ -63,11 +91,11 @@ fn compile(compiler: &Compiler, prefix: &Path, library: &Path, folder: &Path) ->
     let abi = format!("-D_GLIBCXX_USE_CXX11_ABI={}", u8::from(new_abi));
     let mut flags = ["-std=c++2a", "-fno-access-control", &abi, "-I"].map(OsString::from).to_vec();
     flags.push(prefix.join("include").into());
-    let mut link = ["-Wl,--no-undefined", "-lriscv", "-Xlinker", "-rpath", "-Xlinker"].map(OsString::from).to_vec();
+    let mut link = ["-Wl,--no-undefined", "-lriscv", "-ldl", "-Xlinker", "-rpath", "-Xlinker"].map(OsString::from).to_vec();
     link.extend([prefix.join("lib").into(), "-L".into(), prefix.join("lib").into()]);
     compiler.build_library(
         "the Spike shim",
-        &[Unit { source, optimisation: "-O2" }],
+        &[Unit { source, flags: &["-O2"] }],
         &flags,
         &link,
         &folder.join("shim.so"),

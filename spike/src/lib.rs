@@ -6,7 +6,9 @@ mod ffi;
 mod hart;
 mod install;
 mod memory;
+mod regions;
 
-pub use hart::{Access, CsrWrite, Hart, Step, Trap};
+pub use hart::{CsrWrite, Hart, Step, Trap};
 pub use install::Spike;
 pub use memory::Memory;
+pub use regions::Access;

@@ -3,7 +3,13 @@
 // Spike's C++ interface is not stable, and everything that depends on it is here. This file is
 // compiled with -fno-access-control for two private values: fflags and the reservation.
 
+#include <dlfcn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
 #include <iostream>
+#include <sstream>
 
 #include "riscv/disasm.h"
 #include "riscv/mmu.h"
@@ -17,6 +23,7 @@ using Access = bool (*)(void* bus, AccessKind kind, uint64_t address, size_t len
 struct Config {
     const char* isa;
     const char* modes;
+    const char* libraries;  // one on each line
     uint64_t pmp_entries, pmp_granularity, triggers, virtual_bits;
     Access access;
 };
@@ -70,9 +77,19 @@ bool computes_on_floats(uint64_t instruction) { return (instruction & 0x73) == 0
 }  // namespace
 
 #pragma GCC visibility push(default)
+
+// Takes the place of Spike's own, which keeps the first page for its debug module.
+bool mmu_t::mmio_ok(reg_t, access_type) { return true; }
+
 extern "C" {
 
 Hart* hf_new(const Config* config) {
+    std::istringstream libraries(config->libraries);
+    for (std::string path; std::getline(libraries, path);) {
+        // An extension expects Spike's symbols to be those of the program.
+        dlopen("libriscv.so", RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL);
+        if (!dlopen(path.c_str(), RTLD_NOW)) std::cerr << dlerror(), abort();
+    }
     Hart* hart = new Hart;
     hart->access = config->access;
     hart->config.pmpregions = config->pmp_entries;
@@ -83,6 +100,25 @@ Hart* hf_new(const Config* config) {
     hart->core->set_max_vaddr_bits(config->virtual_bits);
     hart->harts[0] = hart->core.get();
     return hart;
+}
+
+// Spike ends the process over settings that it dislikes, so try them in a child. Returns the
+// length of its complaint.
+size_t hf_try(const Config* config, char* complaint, size_t capacity) {
+    int ends[2], status = 0;
+    if (pipe(ends) != 0) return 0;
+    const pid_t child = fork();
+    if (child == 0) {
+        dup2(ends[1], STDERR_FILENO);
+        signal(SIGABRT, [](int) { _exit(1); });
+        hf_new(config);
+        _exit(0);
+    }
+    close(ends[1]);
+    waitpid(child, &status, 0);
+    const ssize_t length = status == 0 ? 0 : read(ends[0], complaint, capacity);
+    close(ends[0]);
+    return std::max<ssize_t>(length, 0);
 }
 
 void hf_delete(Hart* hart) { delete hart; }

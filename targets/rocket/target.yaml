@@ -18,7 +18,7 @@ rtl:
     - $rocket/pythondata_cpu_rocket/verilog/generated-src/freechips.rocketchip.system.LitexFullConfig.v
     - $rocket/pythondata_cpu_rocket/verilog/generated-src/freechips.rocketchip.system.LitexFullConfig.behav_srams.v
     - $rocket/pythondata_cpu_rocket/verilog/vsrc/plusarg_reader.v
-  defines: [SYNTHESIS]
+  defines: [SYNTHESIS, PRINTF_COND=0]
   top: RocketTile
   clock: clock
   reset: { port: reset, cycles: 16 }
@@ -38,7 +38,13 @@ rtl:
     exclude: [TLMonitor, PlusArgTimeout]
 
 bus:
-  tilelink: { prefix: auto_tl_other_masters_out_, beat_bytes: 8, line_bytes: 64 }
+  tilelink: { prefix: auto_tl_other_masters_out_ }
+
+interrupts:
+  - { pin: auto_int_local_in_2_0, cause: 11 }
+  - { pin: auto_int_local_in_1_0, cause: 3 }
+  - { pin: auto_int_local_in_1_1, cause: 7 }
+  - { pin: auto_int_local_in_3_0, cause: 9 }
 
 retirement:
   ports:

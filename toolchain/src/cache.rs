@@ -53,6 +53,11 @@ impl Cache {
         Ok(Self { root })
     }
 
+    /// A folder for large passing files, which `/tmp` may be too small for.
+    pub fn scratch(&self) -> Result<tempfile::TempDir> {
+        tempfile::tempdir_in(&self.root).with_context(|| format!("cannot write to the cache {}", self.root.display()))
+    }
+
     /// The entry's folder. If it is not there yet, `fill` makes its contents in a staging folder
     /// that is renamed when complete, while other processes that want it wait.
     pub fn entry(&self, name: &str, key: &Key, fill: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {

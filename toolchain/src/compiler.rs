@@ -14,26 +14,31 @@ pub struct Compiler {
     version: String,
 }
 
-/// One source file and how hard to optimise it.
+/// One source file, with the flags that are its own.
 pub struct Unit {
     pub source: PathBuf,
-    pub optimisation: &'static str,
+    pub flags: &'static [&'static str],
 }
 
 impl Compiler {
     /// `$CXX`, or g++.
     pub fn find() -> Result<Self> {
+        Self::named(std::env::var_os("CXX").unwrap_or_else(|| "g++".into()), "install g++ 10 or newer, or set CXX to another compiler")
+    }
+
+    /// `$CXX` if that is a clang, or else clang++.
+    pub fn clang() -> Result<Self> {
+        let own = Self::find().ok().filter(|compiler| compiler.version.contains("clang"));
+        own.map_or_else(|| Self::named("clang++".into(), "edge coverage needs clang, so install it or set CXX to one"), Ok)
+    }
+
+    fn named(program: OsString, advice: &str) -> Result<Self> {
         ensure!(
             cfg!(all(target_os = "linux", target_arch = "x86_64")),
             "HiFuzz runs only on x86-64 Linux, so use such a machine, container or WSL 2"
         );
-        let program = std::env::var_os("CXX").unwrap_or_else(|| "g++".into());
-        let version = run(Command::new(&program).arg("--version")).map_err(|_| {
-            anyhow!(
-                "the C++ compiler {} is missing; install g++ 10 or newer, or set CXX to another compiler",
-                program.display()
-            )
-        })?;
+        let version = run(Command::new(&program).arg("--version"))
+            .map_err(|_| anyhow!("the C++ compiler {} is missing; {advice}", program.display()))?;
         Ok(Self { program, version })
     }
 
@@ -60,7 +65,7 @@ impl Compiler {
                 let index = next.fetch_add(1, Ordering::Relaxed);
                 let Some(unit) = units.get(index) else { return Ok(()) };
                 let mut command = Command::new(&self.program);
-                command.args(["-c", "-fPIC", "-w", "-pipe", unit.optimisation]).args(flags);
+                command.args(["-c", "-fPIC", "-w", "-pipe"]).args(unit.flags).args(flags);
                 run(command.arg(&unit.source).arg("-o").arg(object(index)))
                     .inspect_err(|_| next.store(units.len(), Ordering::Relaxed))?;
                 bar.inc(1);

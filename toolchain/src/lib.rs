@@ -9,7 +9,7 @@ mod package;
 mod progress;
 
 pub use cache::{Cache, Key, files_under};
-pub use command::run;
+pub use command::{attempt, run};
 pub use compiler::{Compiler, Unit};
 pub use package::{CondaPackage, Wheel};
-pub use progress::spinner;
+pub use progress::{spinner, steps};

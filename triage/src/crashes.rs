@@ -16,8 +16,8 @@ const VERSION: u32 = 1;
 
 pub struct Evidence {
     pub crashes: PathBuf,
-    /// What to give `--target` to replay a finding.
-    pub target: String,
+    /// The options that select this core for `hifuzz replay`.
+    pub target: Vec<String>,
     pub profile: Profile,
 }
 
@@ -47,11 +47,11 @@ impl Evidence {
              Spike gives the expected outcome, and the core the actual one.\n\n```\n{explanation}\n```\n\n\
              The instruction comes last here, after those that ran before it. Each line starts with the mode.\n\n\
              ```\n{listing}\n```\n\n\
-             To see it again, run this in the folder of this report:\n\n```\nhifuzz replay --target {target} original\n```\n\n\
+             To see it again, run this in the folder of this report:\n\n```\nhifuzz replay {target} original\n```\n\n\
              `original.elf` is the same program for another bench of this core. It does not carry the bus delays.\n",
             title = explanation.signature.title,
             listing = explanation.listing.join("\n"),
-            target = shlex::try_quote(&self.target)?,
+            target = shlex::try_join(self.target.iter().map(String::as_str))?,
         ))
     }
 }

@@ -1,8 +1,9 @@
 //! Puts a mismatch into words.
 
 use std::fmt;
+use std::path::Path;
 
-use harness::{Executed, Kind, Mismatch};
+use harness::{Executed, Failure, Kind, Mismatch};
 use isa::{Cause, Privilege};
 use serde::{Deserialize, Serialize};
 
@@ -33,9 +34,9 @@ impl Explanation {
     pub fn of(mismatch: &Mismatch) -> Self {
         let (kind, fault, [expected, actual]) = describe(mismatch);
         let instruction = mismatch.at.instruction;
-        let title = match (mismatch.kind, instruction.csr()) {
+        let title = match (&mismatch.kind, instruction.csr()) {
             // The instruction at which these show says little of their cause.
-            (Kind::Hang { .. } | Kind::Memory { .. } | Kind::Encoding { .. }, _) => fault,
+            (Kind::Hang { .. } | Kind::Memory { .. } | Kind::Encoding { .. } | Kind::Assertion(_), _) => fault,
             (_, Some(csr)) => format!("{csr}: {fault}"),
             _ => format!("{}: {fault}", instruction.mnemonic()),
         };
@@ -107,6 +108,12 @@ fn describe(mismatch: &Mismatch) -> (&'static str, String, [String; 2]) {
             ("store_address", "wrong store address", [expected, actual].map(store))
         }
         Kind::StoreData { expected, actual } => ("store_data", "wrong data stored", values("data", [expected, actual])),
+        Kind::StoreSize { expected, actual } => ("store_size", "wrong number of bytes stored", values("bytes", [expected, actual])),
+        Kind::Assertion(Failure { ref file, line, ref message }) => {
+            let name = Path::new(file).file_name().unwrap_or_default().to_string_lossy();
+            let outcomes = ["no assertion fails".to_owned(), format!("{file}:{line}: {}", message.replace(['\n', '`'], " "))];
+            return ("assertion", format!("assertion fails at {name}:{line}"), outcomes);
+        }
         Kind::Memory { address, expected, actual } => {
             ("memory", "wrong memory at the end", values(&format!("the word at {address:#x}"), [expected, actual]))
         }

@@ -1,119 +1,164 @@
 //! Builds a design into a shared library in the cache.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use toolchain::{Cache, Compiler, Unit, files_under, run, spinner};
+use toolchain::{Compiler, Key, Unit, files_under, spinner};
 
-use crate::coverage::ModuleLayout;
+use crate::coverage::{ModuleLayout, add_lines};
+use crate::design::{DESCRIPTION, description};
 use crate::instrument::{Instrumented, instrument};
-use crate::rtl::Rtl;
-use crate::top::{self, Interface};
-use crate::verilator::Verilator;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Instrumentation {
-    /// The design as it is: the baseline of every speed figure.
-    Bare,
-    /// With control-register and mux coverage.
-    Coverage,
-}
+use crate::top::{self, Top};
+use crate::{Design, Grouping, Instrumentation, Interface, Metric, Mistake, Model, Port, Verilator, names};
 
 #[derive(Clone, Debug)]
 pub struct BuiltModel {
     /// Changes when the design or its coverage points do.
     pub id: String,
     pub modules: Vec<ModuleLayout>,
+    /// The inputs that nothing gives a value, and so are 0.
+    pub loose_inputs: BTreeSet<String>,
+    /// The manifest's modules that have no points.
+    pub empty_modules: Vec<String>,
     pub(crate) library: PathBuf,
     pub(crate) reset_cycles: u32,
+    pub(crate) assertions: bool,
 }
 
-/// The model of `rtl`, whose paths are resolved, from the cache or built now.
-pub fn build(
-    rtl: &Rtl,
-    interface: &Interface,
-    instrumentation: Instrumentation,
-    verilator: &Verilator,
-    cache: &Cache,
-) -> Result<BuiltModel> {
-    let compiler = Compiler::find()?;
-    let text = rtl.preprocess(verilator)?;
-    let design_key = rtl.key(&text)?;
-    let key = compiler.key().with(env!("SOURCE_HASH")).with(verilator.version()).with(design_key.hex());
-    let key = key.with(format!("{interface:?}{instrumentation:?}"));
-    let folder = cache.entry("model", &key, |folder| {
-        let scratch = tempfile::tempdir_in(folder)?;
-        let design = match instrumentation {
-            Instrumentation::Bare => Instrumented::bare(text),
-            Instrumentation::Coverage => instrument(rtl, &text, verilator, scratch.path())?,
+/// Types in a Verilated header that own memory elsewhere, so that copying the model's bytes would not save it.
+const HEAP_TYPES: [&str; 6] = ["std::string ", "VlQueue<", "VlAssocArray<", "VlClassRef<", "VlEvent", "VlCommitQueue<"];
+
+impl Design {
+    /// The model, from the cache or built now.
+    pub fn build(&self, interface: &Interface, instrumentation: &Instrumentation) -> Result<BuiltModel> {
+        let rtl = &self.rtl;
+        let loose = top::loose_inputs(rtl, interface, &self.ports)?;
+        let compiler = if instrumentation.has(Metric::Edges) { Compiler::clang() } else { Compiler::find() }?;
+        let wiring = serde_json::to_vec(&(&rtl.clock, &rtl.reset.port, rtl.reset.active_low, &rtl.ties, &rtl.coverage))?;
+        let mut key = self.tool_key().with(compiler.key().hex()).with(self.foreign_key()?.hex()).with(&wiring);
+        key = key.with(format!("{interface:?}{instrumentation:?}"));
+        if rtl.assertions || *instrumentation == Instrumentation::SignOff {
+            // These models quote files and lines.
+            key = key.with(self.text());
+        }
+        let built = |folder: &Path, id, modules: Vec<ModuleLayout>| BuiltModel {
+            id,
+            empty_modules: (rtl.coverage.modules.keys())
+                .filter(|name| !modules.iter().any(|module| module.name == **name) && !instrumentation.has(Metric::Edges))
+                .cloned()
+                .collect(),
+            modules,
+            loose_inputs: loose.iter().map(|port| Port::root(&port.name).to_owned()).collect(),
+            library: folder.join("model.so"),
+            reset_cycles: rtl.reset.cycles,
+            assertions: rtl.assertions,
         };
-        fs::write(scratch.path().join("design.sv"), &design.text)?;
-        fs::write(scratch.path().join("top.sv"), top::generate(rtl, interface, &design.probes)?)?;
-        verilate(&rtl.top, verilator, scratch.path())?;
-        compile(&rtl.top, &compiler, verilator, scratch.path(), &folder.join("model.so"))?;
+        let folder = self.cache.entry("model", &key, |folder| {
+            let scratch = tempfile::tempdir_in(folder)?;
+            let Instrumented { text, mut modules, probes } = instrument(self, instrumentation)?;
+            let top = top::generate(rtl, interface, &loose, &probes);
+            fs::write(scratch.path().join("design.sv"), text)?;
+            fs::write(scratch.path().join("top.sv"), &top.text)?;
+            self.verilate(instrumentation, scratch.path()).map_err(|error| self.explain(error, &top))?;
+            self.compile(&compiler, instrumentation, &scratch.path().join("cpp"), &folder.join("model.so"))?;
 
-        let id = design_key.with(format!("{:?}", design.probes));
-        Ok(fs::write(folder.join("model.json"), serde_json::to_vec(&(id.hex(), design.modules))?)?)
-    })?;
-    let description = fs::read(folder.join("model.json")).ok().and_then(|json| serde_json::from_slice(&json).ok());
-    let (id, modules) =
-        description.with_context(|| format!("{} is damaged; delete it to rebuild it", folder.display()))?;
-    Ok(BuiltModel { id, modules, library: folder.join("model.so"), reset_cycles: rtl.reset.cycles })
-}
-
-fn verilate(name: &str, verilator: &Verilator, folder: &Path) -> Result<()> {
-    let _working = spinner(&format!("Verilating {name}"));
-    let mut command = verilator.command();
-    command.current_dir(folder).args([
-        "--cc",
-        "--savable",
-        "-O3",
-        "--prefix",
-        "Vtop",
-        "--Mdir",
-        "cpp",
-        "--top-module",
-        top::NAME,
-    ]);
-    // State without a reset starts at zero, so that a result depends only on the program.
-    command.args(["--x-assign", "0", "--x-initial", "0", "--output-groups", "0"]);
-    run(command.args(["design.sv", "top.sv"])).with_context(|| format!("Verilator cannot build {name}"))?;
-    Ok(())
-}
-
-fn compile(name: &str, compiler: &Compiler, verilator: &Verilator, folder: &Path, library: &Path) -> Result<()> {
-    let generated = folder.join("cpp");
-    let mut sources = files_under(&generated)?;
-    sources.retain(|file| file.extension().is_some_and(|extension| extension == "cpp"));
-    let (slow, fast): (Vec<_>, Vec<_>) = sources.into_iter().partition(|file| {
-        // Restoring a snapshot is among the code that Verilator expects to run only once.
-        file.to_string_lossy().ends_with("__Slow.cpp")
-            && !fs::read_to_string(file).is_ok_and(|code| code.contains("::__Vdeserialize("))
-    });
-    let shim = generated.join("shim.cpp");
-    fs::write(&shim, include_str!("shim.cpp"))?;
-    let runtime = ["verilated.cpp", "verilated_save.cpp", "verilated_threads.cpp"];
-    let runtime = runtime.map(|file| verilator.include_folder().join(file));
-
-    // On Rocket, -O1 runs as fast as -O2 and 8% faster than -Os, and compiles soonest.
-    let unit = |optimisation| move |source| Unit { source, optimisation };
-    let mut units: Vec<_> = fast.into_iter().chain([shim]).chain(runtime).map(unit("-O1")).collect();
-    units.extend(slow.into_iter().map(unit("-O0")));
-    let mut flags = [
-        "-std=gnu++17",
-        "-fvisibility=hidden",
-        "-fcf-protection=none",
-        "-fno-stack-protector",
-        "-ftls-model=local-dynamic",
-    ]
-    .map(OsString::from)
-    .to_vec();
-    // Standard output is kept for results, so `$display` goes to standard error.
-    flags.push("-DVL_PRINTF(...)=fprintf(stderr, __VA_ARGS__)".into());
-    for include in [generated, verilator.include_folder(), verilator.include_folder().join("vltstd")] {
-        flags.extend(["-I".into(), include.into()]);
+            // Only the compiled model knows its counters and edges.
+            let model = Model::load(&built(folder, String::new(), Vec::new()))?;
+            if instrumentation.has(Metric::Line) {
+                add_lines(&mut modules, model.counter_places(), &rtl.coverage);
+            }
+            if instrumentation.has(Metric::Edges) {
+                ModuleLayout::named(&mut modules, Grouping::REST).edges = model.edges().len() as u32;
+            }
+            let id = self.key.clone().with(&wiring).with(format!("{probes:?}{modules:?}"));
+            Ok(fs::write(folder.join(DESCRIPTION), serde_json::to_vec(&(id.hex(), modules))?)?)
+        })?;
+        description(&folder).map(|(id, modules)| built(&folder, id, modules))
     }
-    compiler.build_library(name, &units, &flags, &["-Wl,--no-undefined".into()], library)
+
+    /// A hash of the DPI sources, and of the headers beside them.
+    fn foreign_key(&self) -> Result<Key> {
+        let mut files = BTreeSet::from_iter(self.sources.foreign.iter().cloned());
+        for folder in self.sources.foreign.iter().filter_map(|file| file.parent()) {
+            let beside = fs::read_dir(folder)?.flatten().map(|entry| entry.path());
+            files.extend(beside.filter(|file| has_extension(file, "h") || has_extension(file, "hpp")));
+        }
+        files.iter().try_fold(Key::default(), |key, file| Ok(key.with(fs::read(file)?)))
+    }
+
+    fn verilate(&self, instrumentation: &Instrumentation, folder: &Path) -> Result<()> {
+        let _working = spinner(&format!("Verilating {}", self.rtl.top));
+        let mut command = self.command(folder);
+        // State without a reset starts at zero, so that a result depends only on the program.
+        command.args(["--cc", "-O3", "--Mdir", "cpp", "--x-assign", "0", "--x-initial", "0", "--output-groups", "0"]);
+        let counters: &[&str] = match instrumentation {
+            Instrumentation::SignOff => &["--coverage-line", "--coverage-toggle"],
+            _ if instrumentation.has(Metric::Line) => &["--coverage-line"],
+            _ => &[],
+        };
+        Verilator::run(command.args(counters)).map(drop)
+    }
+
+    /// Verilator offers no alternative for a hierarchical name, so look for one in the tree.
+    fn explain(&self, error: anyhow::Error, top: &Top) -> anyhow::Error {
+        let error = top.blame(error);
+        let Some(Mistake { text, .. }) = error.downcast_ref() else { return error };
+        let better = self.elaborate(&self.text(), |tree| Ok(names::unknown_name(text, tree)));
+        better.ok().flatten().map_or(error, Into::into)
+    }
+
+    fn compile(&self, compiler: &Compiler, instrumentation: &Instrumentation, generated: &Path, library: &Path) -> Result<()> {
+        let include = self.verilator.include_folder();
+        let (sources, headers): (Vec<_>, Vec<_>) = files_under(generated)?.into_iter().partition(|file| has_extension(file, "cpp"));
+        let owns_heap = |header: &PathBuf| {
+            let is_member = |line: &&str| line.ends_with(';') && !line.contains('(');
+            let code = fs::read_to_string(header).unwrap_or_default();
+            has_extension(header, "h") && code.lines().filter(is_member).any(|line| HEAP_TYPES.iter().any(|name| line.contains(name)))
+        };
+
+        let mut flags: Vec<OsString> = ["-std=gnu++17", "-fvisibility=hidden", "-fcf-protection=none", "-fno-stack-protector"].map(Into::into).into();
+        let mut define = |name: &str| flags.push(format!("-D{name}").into());
+        let mut runtime = vec!["verilated.cpp", "verilated_threads.cpp"];
+        if !headers.iter().any(owns_heap) {
+            define("HF_PLAIN_STATE");
+        }
+        if instrumentation.has(Metric::Line) || *instrumentation == Instrumentation::SignOff {
+            define("VM_COVERAGE=1");
+            runtime.extend(["verilated_cov.cpp", "verilated_covergroup.cpp"]);
+        }
+        if generated.join("Vtop__Dpi.h").exists() {
+            define("HF_DPI");
+            runtime.push("verilated_dpi.cpp");
+        }
+        for folder in [generated, &include, &include.join("vltstd")] {
+            flags.extend(["-I".into(), folder.into()]);
+        }
+        let [shim, hooks] = ["shim.cpp", "hooks.h"].map(|name| generated.join(name));
+        fs::write(&shim, include_str!("shim.cpp"))?;
+        fs::write(&hooks, include_str!("hooks.h"))?;
+        flags.extend(["-include".into(), hooks.into()]);
+
+        // On Rocket, -O1 runs as fast as -O2 and 8% faster than -Os, and compiles soonest.
+        let (hot, mut link): (&[&str], Vec<OsString>) = match instrumentation.has(Metric::Edges) {
+            // The callbacks are in the running program.
+            true => (&["-O1", "-fsanitize-coverage=trace-pc-guard"], Vec::new()),
+            false => (&["-O1"], vec!["-Wl,--no-undefined".into()]),
+        };
+        // Under clang, Verilator's library needs this one.
+        link.extend(["-Wl,--as-needed".into(), "-latomic".into()]);
+        let (slow, fast): (Vec<_>, Vec<_>) = sources.into_iter().partition(|file| file.to_string_lossy().ends_with("__Slow.cpp"));
+        let support = runtime.iter().map(|file| include.join(file)).chain([shim]).chain(self.sources.foreign.iter().cloned());
+        let unit = |flags| move |source| Unit { source, flags };
+        let units = fast.into_iter().map(unit(hot)).chain(support.map(unit(&["-O1"]))).chain(slow.into_iter().map(unit(&["-O0"])));
+        compiler
+            .build_library(&self.rtl.top, &units.collect::<Vec<_>>(), &flags, &link, library)
+            .with_context(|| format!("cannot compile the model of {}", self.rtl.top))
+    }
+}
+
+fn has_extension(file: &Path, wanted: &str) -> bool {
+    file.extension().is_some_and(|extension| extension == wanted)
 }

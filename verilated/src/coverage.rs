@@ -1,8 +1,10 @@
-//! The coverage points of a model, and recording those that one test reaches.
+//! The coverage points of a model, and sets of them.
 
 use serde::{Deserialize, Serialize};
 
-/// One module's points: first those of its control-register bitmaps, then one for each select.
+use crate::{Grouping, Metric, Tally, top};
+
+/// One module's points, numbered in the order of these fields.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct ModuleLayout {
     pub name: String,
@@ -10,19 +12,46 @@ pub struct ModuleLayout {
     pub(crate) bitmaps: Vec<u32>,
     /// How many selects each of the module's sticky words holds.
     pub(crate) words: Vec<u32>,
+    /// How many register bits each of its further sticky words holds. A bit has two points.
+    pub(crate) toggles: Vec<u32>,
+    /// The numbers of its counters among Verilator's.
+    pub(crate) lines: Vec<u32>,
+    pub(crate) edges: u32,
 }
 
 impl ModuleLayout {
-    pub fn control_points(&self) -> u32 {
-        self.bitmaps.iter().map(|index_bits| 1 << index_bits).sum()
-    }
-
-    pub fn mux_points(&self) -> u32 {
-        self.words.iter().sum()
+    pub fn tally(&self) -> Tally {
+        let mut tally = Tally::default();
+        tally[Metric::ControlRegister] = self.bitmaps.iter().map(|index_bits| 1 << index_bits).sum();
+        tally[Metric::Mux] = self.words.iter().sum::<u32>().into();
+        tally[Metric::Toggle] = (2 * self.toggles.iter().sum::<u32>()).into();
+        tally[Metric::Line] = self.lines.len() as u64;
+        tally[Metric::Edges] = self.edges.into();
+        tally
     }
 
     pub fn points(&self) -> u32 {
-        self.control_points() + self.mux_points()
+        self.tally().total() as u32
+    }
+
+    /// The module of this name, which is added at the end if it is new.
+    pub(crate) fn named<'a>(modules: &'a mut Vec<Self>, name: &str) -> &'a mut Self {
+        let number = modules.iter().position(|module| module.name == name).unwrap_or_else(|| {
+            modules.push(Self { name: name.to_owned(), ..Self::default() });
+            modules.len() - 1
+        });
+        &mut modules[number]
+    }
+}
+
+/// Gives each of Verilator's counters to the module of its instance. A page is `v_line/definition`.
+pub(crate) fn add_lines<'a>(modules: &mut Vec<ModuleLayout>, places: impl Iterator<Item = (&'a str, &'a str)>, grouping: &Grouping) {
+    let root = format!("{}.dut.", top::NAME);
+    for (number, (instance, page)) in places.enumerate() {
+        if !page.split_once('/').is_some_and(|(_, definition)| grouping.excludes(definition)) {
+            let path = instance.split_once(&root).map_or("", |(_, path)| path);
+            ModuleLayout::named(modules, grouping.module_of(path)).lines.push(number as u32);
+        }
     }
 }
 
@@ -102,80 +131,5 @@ impl ModuleCoverage {
         for hit in self.hits.drain(..) {
             self.set.remove(hit.point);
         }
-    }
-}
-
-/// Cycles whose indices are logged before they go into the bitmaps, one bitmap at a time, so that
-/// the bitmaps and the model do not keep evicting each other from the processor's caches.
-const BATCH_CYCLES: u32 = 256;
-
-pub(crate) struct Recorder {
-    layouts: Vec<ModuleLayout>,
-    modules: Vec<ModuleCoverage>,
-    /// One row of indices for each cycle since the last flush.
-    log: Vec<u32>,
-    flushed_cycles: u32,
-    logged_cycles: u32,
-    /// For each sticky word, the selects already recorded.
-    recorded: Vec<u64>,
-}
-
-impl Recorder {
-    pub fn new(layouts: &[ModuleLayout]) -> Self {
-        Self {
-            layouts: layouts.to_vec(),
-            modules: layouts.iter().map(ModuleCoverage::new).collect(),
-            log: Vec::new(),
-            flushed_cycles: 0,
-            logged_cycles: 0,
-            recorded: vec![0; layouts.iter().map(|layout| layout.words.len()).sum()],
-        }
-    }
-
-    pub fn clear(&mut self) {
-        self.modules.iter_mut().for_each(ModuleCoverage::clear);
-        self.log.clear();
-        (self.flushed_cycles, self.logged_cycles) = (0, 0);
-        self.recorded.fill(0);
-    }
-
-    /// Logs one cycle's indices, and returns whether it is time to flush.
-    #[inline]
-    pub fn log(&mut self, indices: &[u32]) -> bool {
-        self.log.extend_from_slice(indices);
-        self.logged_cycles += 1;
-        self.logged_cycles == BATCH_CYCLES
-    }
-
-    pub fn flush(&mut self, low: &[u64], high: &[u64]) -> &mut [ModuleCoverage] {
-        if self.logged_cycles == 0 {
-            return &mut self.modules;
-        }
-        let row = self.log.len() / self.logged_cycles as usize;
-        let cycles = self.flushed_cycles..self.flushed_cycles + self.logged_cycles;
-        let (mut column, mut word) = (0, 0);
-        for (layout, module) in self.layouts.iter().zip(&mut self.modules) {
-            let mut base = 0;
-            for index_bits in &layout.bitmaps {
-                let rows = self.log.chunks_exact(row).zip(cycles.clone());
-                module.extend(rows.map(|(row, cycle)| Hit { point: base + row[column], cycle }));
-                base += 1 << index_bits;
-                column += 1;
-            }
-            for &selects in &layout.words {
-                let mut new = low[word] & high[word] & !self.recorded[word];
-                self.recorded[word] |= new;
-                while new != 0 {
-                    let hit = Hit { point: base + new.trailing_zeros(), cycle: cycles.end - 1 };
-                    module.extend(std::iter::once(hit));
-                    new &= new - 1;
-                }
-                base += selects;
-                word += 1;
-            }
-        }
-        self.log.clear();
-        (self.flushed_cycles, self.logged_cycles) = (cycles.end, 0);
-        &mut self.modules
     }
 }

@@ -5,15 +5,29 @@
 
 mod builder;
 mod coverage;
+mod design;
 mod instrument;
+mod interface;
+mod lexer;
+mod metric;
+mod mistake;
 mod model;
+mod names;
+mod quiet;
+mod recorder;
 mod rtl;
+mod sources;
 mod top;
+mod tree;
 mod verilator;
 
-pub use builder::{BuiltModel, Instrumentation, build};
+pub use builder::BuiltModel;
 pub use coverage::{Hit, ModuleCoverage, ModuleLayout, PointSet};
-pub use model::Model;
-pub use rtl::{Grouping, Rtl};
-pub use top::{Input, Interface, Output};
+pub use design::{Design, Port};
+pub use interface::{ArrayPins, Input, Interface, Output};
+pub use metric::{Instrumentation, Metric, Tally};
+pub use mistake::{Mistake, nearest};
+pub use model::{Failure, Model};
+pub use rtl::{Grouping, Reset, Rtl};
+pub use sources::{Source, Sources};
 pub use verilator::Verilator;

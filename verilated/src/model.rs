@@ -1,15 +1,15 @@
 //! A Verilated model, loaded into this process.
 #![allow(unsafe_code)]
 
-use std::ffi::c_void;
+use std::ffi::{CStr, CString, c_char, c_void};
 use std::mem::MaybeUninit;
+use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail, ensure};
 use libloading::Library;
 
-use crate::builder::BuiltModel;
-use crate::coverage::{ModuleCoverage, Recorder};
-use crate::top::{Input, Output};
+use crate::recorder::{Recorder, Sticky};
+use crate::{BuiltModel, Input, ModuleCoverage, Output};
 
 #[repr(C)]
 struct Array<T> {
@@ -21,11 +21,11 @@ impl<T> Array<T> {
     fn get(&self) -> &[T] {
         // SAFETY: the array lies in the model, which outlives it and is written only by calls
         // that borrow the whole `Model` mutably.
-        unsafe { std::slice::from_raw_parts(self.data, self.length) }
+        if self.length == 0 { &[] } else { unsafe { std::slice::from_raw_parts(self.data, self.length) } }
     }
 
     fn get_mut(&mut self) -> &mut [T] {
-        // SAFETY: as in `get`.
+        // SAFETY: as in `get`. Only arrays that are never empty are written.
         unsafe { std::slice::from_raw_parts_mut(self.data, self.length) }
     }
 }
@@ -38,16 +38,30 @@ struct Arrays {
     low: Array<u64>,
     high: Array<u64>,
     indices: Array<u32>,
+    counters: Array<*mut u32>,
+    guards: Array<u32>,
 }
 
-type Call = unsafe extern "C" fn(*mut c_void);
+/// A failed assertion, or logic that never settles.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Failure {
+    pub file: String,
+    pub line: u32,
+    pub message: String,
+}
+
+type Handle = *mut c_void;
 
 pub struct Model {
-    handle: *mut c_void,
+    handle: Handle,
     arrays: Arrays,
-    tick: Call,
-    restore: Call,
-    delete: Call,
+    tick: unsafe extern "C" fn(Handle, bool) -> *const c_char,
+    rewind: unsafe extern "C" fn(Handle, *mut Arrays),
+    counter_places: unsafe extern "C" fn(Handle) -> *const c_char,
+    write_counters: unsafe extern "C" fn(Handle, *const c_char) -> bool,
+    delete: unsafe extern "C" fn(Handle),
+    /// Null, or the shim's text.
+    failure: *const c_char,
     recorder: Recorder,
     _library: Library,
 }
@@ -56,36 +70,69 @@ impl Model {
     /// Loads the model and takes it through reset.
     pub fn load(built: &BuiltModel) -> Result<Self> {
         // SAFETY: the library is shim.cpp as `build` compiled it, and these are its signatures.
-        // `hf_new` fills in every field of `arrays`.
+        // The first `hf_rewind` fills in every field of `arrays`.
         let load = || unsafe {
             let library = Library::new(built.library.as_os_str())?;
-            let new = *library.get::<unsafe extern "C" fn(u32, *mut Arrays) -> *mut c_void>(b"hf_new")?;
-            let mut arrays = MaybeUninit::uninit();
+            let new = *library.get::<unsafe extern "C" fn(u32, bool) -> Handle>(b"hf_new")?;
+            let rewind: unsafe extern "C" fn(Handle, *mut Arrays) = *library.get(b"hf_rewind")?;
+            let (handle, mut arrays) = (new(built.reset_cycles, built.assertions), MaybeUninit::uninit());
+            rewind(handle, arrays.as_mut_ptr());
             Ok::<_, libloading::Error>(Self {
-                tick: *library.get(b"hf_tick")?,
-                restore: *library.get(b"hf_restore")?,
-                delete: *library.get(b"hf_delete")?,
-                handle: new(built.reset_cycles, arrays.as_mut_ptr()),
+                handle,
                 arrays: arrays.assume_init(),
+                tick: *library.get(b"hf_tick")?,
+                rewind,
+                counter_places: *library.get(b"hf_counter_places")?,
+                write_counters: *library.get(b"hf_write_counters")?,
+                delete: *library.get(b"hf_delete")?,
+                failure: std::ptr::null(),
                 recorder: Recorder::new(&built.modules),
                 _library: library,
             })
         };
-        load().with_context(|| format!("cannot load {}; delete its folder to rebuild it", built.library.display()))
+        let mut model =
+            load().with_context(|| format!("cannot load {}; delete its folder to rebuild it", built.library.display()))?;
+        model.release();
+        if let Some(Failure { file, line, message }) = model.failure() {
+            bail!("the design fails in reset: {file}:{line}: {message}");
+        }
+        Ok(model)
     }
 
-    /// Goes back to the first cycle after reset, with memories and unreset registers as they were
-    /// then, and forgets the coverage so far.
-    pub fn restore(&mut self) {
+    /// Goes back into reset, with memories and unreset registers as they were the first time, and
+    /// forgets the coverage so far.
+    pub fn rewind(&mut self) {
         // SAFETY: the handle is live until drop.
-        unsafe { (self.restore)(self.handle) };
+        unsafe { (self.rewind)(self.handle, &mut self.arrays) };
+        self.failure = std::ptr::null();
         self.recorder.clear();
+    }
+
+    /// Runs one more clock of reset.
+    pub fn hold(&mut self) {
+        self.clock(true);
+    }
+
+    /// Ends the reset. The model is then in its first cycle.
+    pub fn release(&mut self) {
+        // What was written to a memory must reach its read ports.
+        self.hold();
+        self.hold();
+        self.clock(false);
+        let edges = self.edge_map();
+        // SAFETY: as in `edges`.
+        unsafe { edges.cast::<u8>().write_bytes(0, edges.len()) };
+    }
+
+    #[inline]
+    fn clock(&mut self, in_reset: bool) {
+        // SAFETY: the handle is live until drop.
+        self.failure = unsafe { (self.tick)(self.handle, in_reset) };
     }
 
     /// Runs one clock. The inputs set before it are those of the new cycle.
     pub fn tick(&mut self) {
-        // SAFETY: the handle is live until drop.
-        unsafe { (self.tick)(self.handle) };
+        self.clock(false);
         if self.recorder.log(self.arrays.indices.get()) {
             self.coverage();
         }
@@ -106,9 +153,65 @@ impl Model {
         self.get(output) != 0
     }
 
-    /// The points of each module that were covered since `restore`.
+    /// The first failure since `rewind`.
+    #[inline]
+    pub fn failure(&self) -> Option<Failure> {
+        // SAFETY: the text stays until the next call that borrows the model mutably.
+        let text = (!self.failure.is_null()).then(|| unsafe { CStr::from_ptr(self.failure) })?.to_string_lossy();
+        let mut parts = text.splitn(3, '\n');
+        let (file, line) = (parts.next()?.to_owned(), parts.next()?.parse().ok()?);
+        Some(Failure { file, line, message: parts.next()?.trim().to_owned() })
+    }
+
+    /// The points of each module that were covered since `rewind`.
     pub fn coverage(&mut self) -> &mut [ModuleCoverage] {
-        self.recorder.flush(self.arrays.low.get(), self.arrays.high.get())
+        // SAFETY: as in `edges`.
+        let edges = unsafe { &*self.edge_map() };
+        let Arrays { low, high, counters, .. } = &self.arrays;
+        // SAFETY: each counter lies in the model.
+        let count = |number: u32| unsafe { *counters.get()[number as usize] };
+        self.recorder.flush(&Sticky { low: low.get(), high: high.get(), count: &count, edges })
+    }
+
+    /// This library's part of LibAFL's map. Loading it gave its guards consecutive places there.
+    fn edge_map(&self) -> *mut [u8] {
+        let guards = self.arrays.guards.get();
+        let first = libafl_targets::edges_map_mut_ptr().wrapping_add(guards.first().map_or(0, |&place| place as usize));
+        std::ptr::slice_from_raw_parts_mut(first, guards.len())
+    }
+
+    pub(crate) fn edges(&self) -> &[u8] {
+        // SAFETY: LibAFL checks that every guard has a place in its map. Only this library's code
+        // writes those, and a process runs one model with edges.
+        unsafe { &*self.edge_map() }
+    }
+
+    /// For each of Verilator's counters, its instance and its page.
+    pub(crate) fn counter_places(&self) -> impl Iterator<Item = (&str, &str)> {
+        // SAFETY: as in `failure`.
+        let text = unsafe { CStr::from_ptr((self.counter_places)(self.handle)) }.to_str().unwrap_or_default();
+        text.lines().map(|line| line.split_once('\t').unwrap_or_default())
+    }
+
+    /// Adds Verilator's counters to `totals`.
+    pub fn add_counts(&self, totals: &mut Vec<u32>) {
+        totals.resize(self.arrays.counters.length, 0);
+        for (total, &counter) in totals.iter_mut().zip(self.arrays.counters.get()) {
+            // SAFETY: each counter lies in the model.
+            *total = total.saturating_add(unsafe { *counter });
+        }
+    }
+
+    /// Writes totals from `add_counts` as Verilator's `coverage.dat`.
+    pub fn write_counts(&mut self, totals: &[u32], path: &Path) -> Result<()> {
+        let name = CString::new(path.as_os_str().as_encoded_bytes())?;
+        // SAFETY: each counter lies in the model, and the name outlives the call.
+        let is_written = unsafe {
+            totals.iter().zip(self.arrays.counters.get()).for_each(|(&total, &counter)| *counter = total);
+            (self.write_counters)(self.handle, name.as_ptr())
+        };
+        ensure!(is_written, "cannot write {}", path.display());
+        Ok(())
     }
 }
 

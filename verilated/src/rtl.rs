@@ -1,38 +1,46 @@
 //! The `rtl` section of a target manifest.
 
 use std::collections::BTreeMap;
-use std::ffi::{OsStr, OsString};
-use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
-use toolchain::{Cache, Key, Wheel, run};
+use toolchain::Wheel;
 
-use crate::verilator::Verilator;
+use crate::sources::Source;
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Rtl {
-    /// Packages by alias. A path that starts with `$alias/` lies in that package.
+    /// Each is also a variable that holds the package's folder.
     #[serde(default)]
     pub packages: BTreeMap<String, Wheel>,
-    pub sources: Vec<PathBuf>,
+    /// For `$NAME` in paths and file lists. The environment supplies any other.
     #[serde(default)]
-    pub include_folders: Vec<PathBuf>,
+    pub variables: BTreeMap<String, String>,
+    pub sources: Vec<Source>,
+    #[serde(default)]
+    pub include_folders: Vec<String>,
     /// `NAME` or `NAME=value`.
     #[serde(default)]
     pub defines: Vec<String>,
+    #[serde(default)]
+    pub verilator_flags: Vec<String>,
+    /// Whether a failed assertion is a mismatch.
+    #[serde(default)]
+    pub assertions: bool,
     pub top: String,
+    /// Of the top module, as SystemVerilog expressions.
+    #[serde(default)]
+    pub parameters: BTreeMap<String, String>,
     pub clock: String,
     pub reset: Reset,
-    /// Constant inputs, as SystemVerilog expressions. Any other undriven input is 0.
+    /// Inputs, as SystemVerilog expressions. Any other undriven input is 0.
     #[serde(default)]
     pub ties: BTreeMap<String, String>,
     #[serde(default)]
     pub coverage: Grouping,
 }
 
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Reset {
     pub port: String,
@@ -55,7 +63,7 @@ pub struct Grouping {
 
 impl Grouping {
     /// The module of the instances that no path holds.
-    const REST: &str = "top";
+    pub const REST: &str = "top";
 
     pub(crate) fn module_of(&self, instance: &str) -> &str {
         let holds = |path: &str| {
@@ -72,38 +80,5 @@ impl Grouping {
 
     pub(crate) fn excludes(&self, definition: &str) -> bool {
         self.exclude.iter().any(|prefix| definition.starts_with(prefix))
-    }
-}
-
-impl Rtl {
-    /// Fetches the packages and makes every path absolute; plain paths start at `folder`.
-    pub fn resolve(&mut self, folder: &Path, cache: &Cache) -> Result<()> {
-        let folder = std::path::absolute(folder.join("."))?;
-        let mut roots = Vec::new();
-        for (alias, wheel) in &self.packages {
-            roots.push((format!("${alias}"), wheel.fetch(cache)?));
-        }
-        for path in self.sources.iter_mut().chain(&mut self.include_folders) {
-            let packaged = roots.iter().find_map(|(alias, root)| Some(root.join(path.strip_prefix(alias).ok()?)));
-            *path = packaged.unwrap_or_else(|| folder.join(&*path));
-        }
-        Ok(())
-    }
-
-    /// All the sources as one text, with `line` directives that name the files they came from.
-    pub(crate) fn preprocess(&self, verilator: &Verilator) -> Result<String> {
-        let mut command = verilator.command();
-        command.arg("-E").args(self.defines.iter().map(|define| format!("-D{define}")));
-        for folder in &self.include_folders {
-            command.arg(OsString::from_iter([OsStr::new("-I"), folder.as_os_str()]));
-        }
-        run(command.args(&self.sources)).context("Verilator cannot read the sources")
-    }
-
-    /// A hash of the design: its preprocessed `text`, wherever the files lie, and the settings here.
-    pub(crate) fn key(&self, text: &str) -> Result<Key> {
-        let settings = serde_json::to_vec(&(&self.top, &self.clock, &self.reset, &self.ties, &self.coverage))?;
-        let code = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("`line"));
-        Ok(code.fold(Key::default().with(settings), Key::with))
     }
 }

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
-use toolchain::{Cache, CondaPackage, Key, run};
+use anyhow::{Context, Result, anyhow, ensure};
+use toolchain::{Cache, CondaPackage, Key, attempt, run};
 
 /// Verilator and the run-time libraries that its conda-forge build wants.
 const PACKAGES: [CondaPackage; 4] = [
@@ -28,6 +28,8 @@ const PACKAGES: [CondaPackage; 4] = [
 
 /// The release whose `--json-only` tree the instrumenter reads. Older ones name nodes differently.
 const OLDEST: (u32, u32) = (5, 52);
+
+const SHOWN_LINES: usize = 12;
 
 pub struct Verilator {
     program: PathBuf,
@@ -77,11 +79,23 @@ impl Verilator {
         self.root.join("include")
     }
 
+    /// Runs a command from `command`. Its error holds Verilator's first complaints, and not its warnings.
+    pub(crate) fn run(command: &mut Command) -> Result<String> {
+        attempt(command)?.map_err(|output| {
+            let lines = output[output.find("%Error").unwrap_or(0)..].lines().map(str::trim);
+            // Lines of source are left out, since they may be those of a rewritten copy.
+            let is_source = |line: &str| line.trim_start_matches(|letter: char| letter.is_ascii_digit()).trim_start().starts_with('|');
+            let is_noise = |line: &str| ["In file included", "... For error", "... See the manual", "Exiting due"].iter().any(|noise| line.contains(noise));
+            let lines = lines.take_while(|line| !line.starts_with("... Looked in")).filter(|line| !is_source(line) && !is_noise(line));
+            anyhow!("{}", lines.take(SHOWN_LINES).collect::<Vec<_>>().join("\n"))
+        })
+    }
+
     /// Verilator with the options that every pass shares.
     pub(crate) fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
         command.env("VERILATOR_ROOT", &self.root);
-        command.args(["--quiet", "--no-timing", "--no-assert", "--relative-includes"]);
+        command.args(["--quiet", "--no-timing", "--relative-includes"]);
         command.args([
             "-Wno-fatal",
             "-Wno-lint",
@@ -89,7 +103,10 @@ impl Verilator {
             "-Wno-UNOPTFLAT",
             "-Wno-MULTIDRIVEN",
             "-Wno-TIMESCALEMOD",
+            "-Wno-MODDUP",
         ]);
+        // Verilator makes errors of these, although it can simulate them. The generated top module needs the first two.
+        command.args(["-Wno-ASSIGNIN", "-Wno-ENUMVALUE", "-Wno-BLKANDNBLK", "-Wno-PROCASSWIRE"]);
         command
     }
 }

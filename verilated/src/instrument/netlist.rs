@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::rewrite::{MARKERS, Sampling};
-use super::tree::{Design, Node, Shape};
 use crate::rtl::Grouping;
+use crate::tree::{Node, Shape, Tree};
 
 /// A leaf with at most this many conditions and clocked assignments is a flop or a mux, and is
 /// analysed as part of its parent. A five-way mux has four conditions; a flop with reset, clear and
@@ -52,9 +52,9 @@ pub struct Netlist<'a> {
 }
 
 impl<'a> Netlist<'a> {
-    pub fn of(module: &'a Node<'a>, design: &Design<'a>, grouping: &Grouping) -> Self {
+    pub fn of(module: &'a Node<'a>, tree: &Tree<'a>, grouping: &Grouping) -> Self {
         let mut builder = Builder {
-            design,
+            tree,
             grouping,
             netlist: Netlist::default(),
             variables: HashMap::new(),
@@ -93,7 +93,7 @@ struct Place<'s> {
 }
 
 struct Builder<'a, 'b> {
-    design: &'b Design<'a>,
+    tree: &'b Tree<'a>,
     grouping: &'b Grouping,
     netlist: Netlist<'a>,
     variables: HashMap<(Frame, &'a str), usize>,
@@ -114,7 +114,7 @@ impl<'a> Builder<'a, '_> {
                     self.netlist.signals.push(Signal {
                         path: join(scope, node.get("name")),
                         // Nothing outside a process can name its variables.
-                        shape: self.design.shape(node).filter(|_| !in_process),
+                        shape: self.tree.shape(node).filter(|_| !in_process),
                         role: if frame == 0 && node.get("direction") == "INPUT" { Role::Port } else { Role::Wire },
                         sources: Vec::new(),
                         computed: false,
@@ -149,7 +149,7 @@ impl<'a> Builder<'a, '_> {
 
     fn cell(&mut self, cell: &'a Node<'a>, place: &Place) {
         let path = join(place.scope, cell.get("name"));
-        let module = self.design.module_of(cell).filter(|module| !self.grouping.excludes(module.get("name")));
+        let module = self.tree.module_of(cell).filter(|module| !self.grouping.excludes(module.get("name")));
         let array = cell.list("rangep").first().and_then(|range| {
             let bound = |side| Some(range.list(side).first()?.constant()? as i64);
             let (left, right) = (bound("leftp")?, bound("rightp")?);
@@ -287,7 +287,7 @@ impl<'a> Builder<'a, '_> {
             return value;
         }
         let mut hasher = DefaultHasher::new();
-        let width = self.design.shape(node).map(|shape| shape.width);
+        let width = self.tree.shape(node).map(|shape| shape.width);
         (node.kind, node.get("name"), node.get("dotted"), node.get("varp"), width).hash(&mut hasher);
         for (_, child) in node.children() {
             self.value((child, frame)).hash(&mut hasher);

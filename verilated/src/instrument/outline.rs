@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::lexer::{Kind, Token};
+use crate::lexer::{Kind, Token};
 
 /// A range of tokens.
 pub type Span = Range<usize>;
@@ -12,7 +12,8 @@ pub type Span = Range<usize>;
 #[derive(Debug)]
 pub enum Condition {
     Expression(Span),
-    CaseArm { subject: Span, labels: Span },
+    /// `has_wildcards` if the labels may hold ranges or bits that match anything.
+    CaseArm { subject: Span, labels: Vec<Span>, has_wildcards: bool },
 }
 
 /// One two-way choice in the text. Generate loops and instances make many selects from one site.
@@ -234,12 +235,23 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn case_labels(&mut self) -> Option<Span> {
+    fn case_labels(&mut self) -> Option<Vec<Span>> {
         if self.eat("default") {
             self.eat(":");
             return None;
         }
-        Some(self.through(":"))
+        let (mut labels, mut start) = (Vec::new(), self.at);
+        while !self.done() {
+            let passed = self.group();
+            let text = self.tokens[passed.start].text;
+            if matches!(text, "," | ":") {
+                labels.push(std::mem::replace(&mut start, passed.end)..passed.start);
+            }
+            if text == ":" {
+                break;
+            }
+        }
+        Some(labels)
     }
 
     fn without_sites(&mut self, parse: impl FnOnce(&mut Self)) {
@@ -270,11 +282,13 @@ impl<'a> Parser<'a> {
                 }
             }
             "case" | "casez" | "casex" => {
-                self.next();
+                let is_plain = self.next() == "case";
                 expression = self.group();
-                self.eat("inside");
+                // In `casez (1'b1)` it is the labels that vary.
+                let varies = self.tokens[expression.clone()].iter().any(|token| token.kind == Kind::Word);
+                let has_wildcards = self.eat("inside") || (!is_plain && varies);
                 self.until(&["endcase"], |parser| {
-                    let arm = |labels| Condition::CaseArm { subject: expression.clone(), labels };
+                    let arm = |labels| Condition::CaseArm { subject: expression.clone(), labels, has_wildcards };
                     conditions.extend(parser.case_labels().map(arm));
                     parser.statement();
                 });

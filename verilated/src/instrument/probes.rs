@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::control::{Bits, Index};
-use super::netlist::{Condition, Netlist};
+use super::netlist::{Condition, Netlist, Role};
 use super::rewrite::{Sampling, probe_name};
-use crate::coverage::ModuleLayout;
+use crate::{Instrumentation, Metric, ModuleLayout};
 
 /// A word is no longer sampled once a test has covered all of it. Small words fill more often and
 /// cost more tests; on Rocket, 16 is faster than 8 or 64.
@@ -18,13 +18,23 @@ pub struct Probes {
     pub words: Vec<Word>,
 }
 
-/// Selects that are sampled together, least significant first.
+/// Bits that are sampled together, least significant first.
 #[derive(Debug)]
-pub struct Word {
-    /// Set when the select is 1.
-    pub high: Vec<String>,
-    /// Set when it is 0, where that is not just the inverse.
-    pub low: Option<Vec<String>>,
+pub enum Word {
+    Selects(Vec<String>),
+    /// Selects that a process may not reach: set when one was 1, and when it was 0.
+    Reached { high: Vec<String>, low: Vec<String> },
+    /// Registers, or parts of them.
+    Toggles { parts: Vec<String>, bits: u32 },
+}
+
+impl Word {
+    pub fn bits(&self) -> u32 {
+        match self {
+            Self::Selects(high) | Self::Reached { high, .. } => high.len() as u32,
+            Self::Toggles { bits, .. } => *bits,
+        }
+    }
 }
 
 /// What the analysis found in one module definition.
@@ -40,14 +50,16 @@ impl Probes {
         name: &str,
         instances: impl Iterator<Item = (&'a str, &'a Definition<'a>)>,
         sites: &BTreeMap<usize, Sampling>,
+        instrumentation: &Instrumentation,
     ) -> ModuleLayout {
         let mut layout = ModuleLayout { name: name.to_owned(), ..ModuleLayout::default() };
         let (mut high, mut high_in_place, mut low_in_place) = (Vec::new(), Vec::new(), Vec::new());
+        let mut toggles = Vec::new();
         for (path, Definition { netlist, index }) in instances {
             let probe = |condition: &Condition| format!("dut.{path}{}{}", condition.scope, probe_name(condition.site));
             let is_in_place = |condition: &Condition| sites[&condition.site] == Sampling::InPlace;
             let is_true = |condition: &Condition| probe(condition) + if is_in_place(condition) { "[1]" } else { "" };
-            for condition in &netlist.conditions {
+            for condition in netlist.conditions.iter().filter(|_| instrumentation.has(Metric::Mux)) {
                 if is_in_place(condition) {
                     high_in_place.push(is_true(condition));
                     low_in_place.push(probe(condition) + "[0]");
@@ -55,18 +67,43 @@ impl Probes {
                     high.push(is_true(condition));
                 }
             }
-            if let Some(index) = index {
+            if instrumentation.has(Metric::Toggle) {
+                add_registers(&mut toggles, path, netlist);
+            }
+            if let Some(index) = index.as_ref().filter(|_| instrumentation.has(Metric::ControlRegister)) {
                 self.indices.push(index_expression(index, path, |number| is_true(&netlist.conditions[number])));
                 layout.bitmaps.push(index.width);
             }
         }
-        let beside = high.chunks(WORD_SELECTS).map(|high| Word { high: high.to_vec(), low: None });
+        let beside = high.chunks(WORD_SELECTS).map(|high| Word::Selects(high.to_vec()));
         let in_place = high_in_place.chunks(WORD_SELECTS).zip(low_in_place.chunks(WORD_SELECTS));
-        for word in beside.chain(in_place.map(|(high, low)| Word { high: high.to_vec(), low: Some(low.to_vec()) })) {
-            layout.words.push(word.high.len() as u32);
+        for word in beside.chain(in_place.map(|(high, low)| Word::Reached { high: high.to_vec(), low: low.to_vec() })) {
+            layout.words.push(word.bits());
             self.words.push(word);
         }
+        layout.toggles = toggles.iter().map(Word::bits).collect();
+        self.words.extend(toggles);
         layout
+    }
+}
+
+/// Packs an instance's registers into `words`, cutting the wide ones into parts.
+fn add_registers(words: &mut Vec<Word>, path: &str, netlist: &Netlist) {
+    for register in netlist.signals.iter().filter(|signal| signal.role == Role::Register) {
+        let Some(shape) = &register.shape else { continue };
+        for name in shape.elements(&register.path) {
+            for lowest in (0..shape.width).step_by(64) {
+                let width = (shape.width - lowest).min(64);
+                let part = format!("{width}'({{dut.{path}{name}}} >> {lowest})");
+                match words.last_mut() {
+                    Some(Word::Toggles { parts, bits }) if *bits + width <= 64 => {
+                        parts.push(part);
+                        *bits += width;
+                    }
+                    _ => words.push(Word::Toggles { parts: vec![part], bits: width }),
+                }
+            }
+        }
     }
 }
 

@@ -4,7 +4,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 
-use super::lexer::{self, Token};
+use crate::lexer::{self, Token};
 use super::outline::{self, Condition, Outline, Span};
 
 /// The function that marks a condition, and the task that marks a `case` arm.
@@ -90,9 +90,9 @@ impl<'a> Source<'a> {
                 (Sampling::InPlace, Some(body), Some(statement)) => {
                     declaration.before = format!("bit [1:0] {name};");
                     bodies.push(precede(body, &format!("{name} = 0;")));
-                    statements.push(precede(statement, &format!("{name} |= {value} ? 2'b10 : 2'b01;")));
+                    statements.push(precede(statement, &format!("{name} |= {{!(!{value}), !{value}}};")));
                 }
-                _ => declaration.after = format!("wire {name} = {value} ? 1'b1 : 1'b0;"),
+                _ => declaration.after = format!("wire {name} = !(!{value});"),
             }
             items.push(declaration);
         }
@@ -103,7 +103,14 @@ impl<'a> Source<'a> {
         let text = |span: &Span| self.tokens[span.clone()].iter().map(|token| token.text).collect::<Vec<_>>().join(" ");
         match condition {
             Condition::Expression(span) => format!("( {} )", text(span)),
-            Condition::CaseArm { subject, labels } => format!("( {} inside {{ {} }} )", text(subject), text(labels)),
+            Condition::CaseArm { subject, labels, has_wildcards } => {
+                // Verilator takes `inside` only with constant labels.
+                let matches = |label| match has_wildcards {
+                    true => format!("{} inside {{ {} }}", text(subject), text(label)),
+                    false => format!("{} == ( {} )", text(subject), text(label)),
+                };
+                format!("( {} )", labels.iter().map(matches).collect::<Vec<_>>().join(" || "))
+            }
         }
     }
 

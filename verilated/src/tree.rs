@@ -7,6 +7,16 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde::de::{Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
+use crate::Port;
+
+/// Runs work that recurses along chains of wires or of `else if`, which generated RTL makes thousands long.
+pub fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    std::thread::scope(|scope| {
+        let worker = std::thread::Builder::new().stack_size(512 << 20).spawn_scoped(scope, work)?;
+        worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
 #[derive(Debug, Default)]
 pub struct Node<'a> {
     pub kind: &'a str,
@@ -134,7 +144,8 @@ impl<'de> Visitor<'de> for FieldVisitor {
 }
 
 /// The nodes that others point to: modules and data types.
-pub struct Design<'a> {
+pub struct Tree<'a> {
+    /// The design's own top module, inside the generated one.
     pub top: &'a Node<'a>,
     by_address: HashMap<&'a str, &'a Node<'a>>,
 }
@@ -147,7 +158,7 @@ pub struct Shape {
     pub dimensions: Vec<(i64, i64)>,
 }
 
-impl<'a> Design<'a> {
+impl<'a> Tree<'a> {
     pub fn new(root: &'a Node<'a>) -> Option<Self> {
         let mut by_address = HashMap::new();
         root.walk(&mut |node| {
@@ -155,8 +166,45 @@ impl<'a> Design<'a> {
                 by_address.insert(node.get("addr"), node);
             }
         });
-        let top = root.list("modulesp").iter().find(|module| module.kind == "MODULE")?;
-        Some(Self { top, by_address })
+        let stub = root.list("modulesp").iter().find(|module| module.kind == "MODULE")?;
+        let cell = stub.list("stmtsp").iter().find(|node| node.kind == "CELL")?;
+        Some(Self { top: by_address.get(cell.get("modp"))?, by_address })
+    }
+
+    /// The top module's ports, with each struct taken apart.
+    pub fn ports(&self) -> Vec<Port> {
+        let declared = self.top.list("stmtsp").iter().filter(|node| node.kind == "VAR");
+        let declared = declared.filter(|node| matches!(node.get("direction"), "INPUT" | "OUTPUT"));
+        let mut pending: Vec<_> = declared.rev().map(|node| (node.get("name").to_owned(), node, node.get("direction") == "INPUT")).collect();
+        let mut ports = Vec::new();
+        while let Some((name, node, is_input)) = pending.pop() {
+            if let Some(fields) = self.struct_of(node).filter(|_| self.shape(node).is_some_and(|shape| shape.dimensions.is_empty())) {
+                let fields = fields.list("membersp").iter().rev();
+                pending.extend(fields.map(|field| (format!("{name}.{}", field.get("name")), field, is_input)));
+            } else {
+                let is_packed = self.types(node).all(|kind| kind.kind != "UNPACKARRAYDTYPE");
+                let width = self.shape(node).filter(|_| is_packed).map_or(0, |shape| shape.total_bits());
+                ports.push(Port { name, is_input, width });
+            }
+        }
+        ports
+    }
+
+    /// The names of the top module's own instances.
+    pub fn instances(&self) -> Vec<String> {
+        let cells = self.top.list("stmtsp").iter().filter(|node| node.kind == "CELL");
+        cells.map(|cell| cell.get("name").to_owned()).collect()
+    }
+
+    /// The type of a variable or field, then what that is an array of or another name for, and so on.
+    fn types(&self, node: &Node) -> impl Iterator<Item = &'a Node<'a>> {
+        let at = |address: &str| self.by_address.get(address).copied();
+        std::iter::successors(at(node.get("dtypep")), move |kind| at(kind.get("refDTypep")))
+    }
+
+    /// The struct that a variable or field is, or is an array of.
+    pub fn struct_of(&self, node: &Node) -> Option<&'a Node<'a>> {
+        self.types(node).find(|kind| kind.kind == "STRUCTDTYPE")
     }
 
     /// The module of an instance, unless it is an interface.

@@ -1,0 +1,146 @@
+//! The code around a program's blocks: start-up, trap handlers and ending, and the tables that they use.
+
+use anyhow::Result;
+use isa::csr::{self, status};
+use isa::{Csr, Extension, Instruction, Privilege, Reg, Xlen, load_constant, op};
+
+use crate::{Item, Layout, Program, Segment, Target};
+
+// Offsets in the code window. Handlers are 256-byte aligned, as some cores' `tvec` must be.
+const MACHINE_HANDLER: u64 = 0x300;
+const SUPERVISOR_HANDLER: u64 = 0x400;
+pub(crate) const ENDING: u64 = 0x500;
+pub(crate) const BLOCKS: u64 = 0x800;
+
+pub(crate) const HANDLER_BYTES: u64 = 8;
+
+// Offsets in the data window, which starts with `tohost`. One register reaches all before `DATA`.
+pub(crate) const FROMHOST: u64 = 0x40;
+const START_X: i64 = 0x80;
+const START_F: i64 = 0x180;
+const START_CSRS: i64 = 0x280;
+const FINAL_X: i64 = 0x400;
+const FINAL_F: i64 = 0x500;
+const FINAL_CSRS: i64 = 0x600;
+pub(crate) const DATA: u64 = 0x800;
+
+impl Layout<'_> {
+    /// As many as fit between `START_CSRS` and `FINAL_X`.
+    pub const MAX_START_CSRS: usize = (FINAL_X - START_CSRS) as usize / 8;
+
+    /// The code and the data that lie before the program's own, and then any handler that lies elsewhere.
+    pub fn scaffolding(&self, program: &Program, first_block: u64) -> Result<Vec<Segment>> {
+        let (code_base, data_base) = (self.profile.code.base, self.profile.data.base);
+        let mut text = Segment { address: code_base, bytes: Vec::new() };
+        text.put_code(code_base, &self.start_up(program, first_block)?);
+        text.put_code(code_base + ENDING, &self.ending(program)?);
+        let scratch = i64::from(program.scratch);
+        let mut elsewhere = Vec::new();
+        for (mode, address) in self.handlers(program) {
+            let epc = Csr::trap_registers(mode).epc;
+            let code = [op::CSRRS.with([scratch, epc.into(), 0]), op::JALR.with([0, 4, scratch])];
+            if self.profile.code.range().contains(&address) {
+                text.put_code(address, &code);
+            } else {
+                elsewhere.push(Segment { address, bytes: Instruction::bytes(&code) });
+            }
+        }
+
+        let mut data = Segment { address: data_base, bytes: Vec::new() };
+        let csr_values = program.start.csrs.iter().map(|(_, value)| value);
+        let table: Vec<_> = program
+            .start
+            .x
+            .iter()
+            .chain(&program.start.f)
+            .chain(csr_values)
+            .flat_map(|value| value.to_le_bytes())
+            .collect();
+        data.put(data_base + START_X as u64, &table);
+        Ok([text, data].into_iter().chain(elsewhere).collect())
+    }
+
+    pub(crate) fn handlers(&self, program: &Program) -> impl Iterator<Item = (Privilege, u64)> {
+        [(Privilege::Machine, MACHINE_HANDLER), (Privilege::Supervisor, SUPERVISOR_HANDLER)]
+            .into_iter()
+            .filter(|(mode, _)| program.modes.contains(mode) && self.profile.takes_traps())
+            .map(|(mode, offset)| (mode, self.profile.trap_vector(Csr::trap_registers(mode).tvec, self.entry() + offset)))
+    }
+
+    fn start_up(&self, program: &Program, first_block: u64) -> Result<Vec<Instruction>> {
+        let (base, temporary) = (program.scratch, temporary(program));
+        let pc = |code: &[Instruction]| self.entry() + 4 * code.len() as u64;
+        let write = |csr: Csr| op::CSRRW.with([0, csr.into(), temporary.into()]);
+        let load = |rd: Reg, offset| by_xlen(program, &op::LW, &op::LD).with([rd.into(), offset, base.into()]);
+
+        let mut code = self.address(base, self.profile.data.base, self.entry())?.to_vec();
+        for (mode, handler) in self.handlers(program) {
+            if self.profile.code.range().contains(&handler) {
+                code.extend(self.address(temporary, handler, pc(&code))?);
+                code.push(write(Csr::trap_registers(mode).tvec));
+            }
+        }
+        if self.profile.pmp.is_some() {
+            // Entry 0 opens all memory: NAPOT, with R, W and X.
+            for (csr, value) in [(csr::PMPADDR0, u64::MAX), (csr::PMPCFG0, 0x1f)] {
+                code.extend(load_constant(temporary, value, program.xlen));
+                code.push(write(csr));
+            }
+        }
+        code.extend(float_moves(program, [&op::FLW, &op::FLD], START_F));
+        for (&(csr, _), offset) in program.start.csrs.iter().zip((START_CSRS..).step_by(8)) {
+            code.extend([load(temporary, offset), write(csr)]);
+        }
+        let registers = Reg::all().take(self.profile.isa.registers().into()).skip(1).filter(|&reg| reg != base).chain([base]);
+        code.extend(registers.map(|reg| load(reg, START_X + 8 * i64::from(reg))));
+        let jump = Item::Transfer { instruction: op::JAL.with([0, 0]), target: Target::Block(0) };
+        self.encode(jump, pc(&code), &[first_block], &mut code)?;
+        Ok(code)
+    }
+
+    /// Stores every register and CSR, so that damage which no instruction has yet read still shows.
+    /// Then it reports a pass through `tohost`.
+    fn ending(&self, program: &Program) -> Result<Vec<Instruction>> {
+        let temporary = i64::from(temporary(program));
+        let store = |rs2: i64, offset, base: Reg| by_xlen(program, &op::SW, &op::SD).with([rs2, offset, base.into()]);
+
+        let mut code = self.address(program.scratch, self.profile.data.base, self.entry() + ENDING)?.to_vec();
+        code.extend((1..self.profile.isa.registers().into()).map(|reg| store(reg, FINAL_X + 8 * reg, program.scratch)));
+        code.extend(float_moves(program, [&op::FSW, &op::FSD], FINAL_F));
+        // A CSR read may trap, and the handler overwrite the scratch register.
+        let base = Reg::from(if program.scratch == Reg::from(7) { 8 } else { 7 });
+        code.push(op::ADDI.with([base.into(), program.scratch.into(), 0]));
+        for (&(csr, _), offset) in program.start.csrs.iter().zip((FINAL_CSRS..).step_by(8)) {
+            code.extend([op::CSRRS.with([temporary, csr.into(), 0]), store(temporary, offset, base)]);
+        }
+        code.extend(self.stop(base, temporary));
+        Ok(code)
+    }
+
+    /// Stores 1 to the address in `base`, gets all stores out to memory, and spins.
+    pub fn stop(&self, base: Reg, temporary: i64) -> Vec<Instruction> {
+        let flush = self.profile.write_back_cache.then(|| op::FENCE_I.with([]));
+        let store = [op::ADDI.with([temporary, 0, 1]), op::SW.with([temporary, 0, base.into()])];
+        flush.into_iter().chain(store).chain(flush).chain([op::JAL.with([0, 0])]).collect()
+    }
+}
+
+fn temporary(program: &Program) -> Reg {
+    if program.scratch == Reg::T0 { Reg::T1 } else { Reg::T0 }
+}
+
+fn by_xlen<T>(program: &Program, rv32: T, rv64: T) -> T {
+    if program.xlen == Xlen::Rv32 { rv32 } else { rv64 }
+}
+
+/// Turns the floating-point unit on, and loads or stores each of its registers.
+fn float_moves(program: &Program, [single, double]: [&isa::Opcode; 2], table: i64) -> Vec<Instruction> {
+    if !program.extensions.contains(&Extension::F) {
+        return Vec::new();
+    }
+    let opcode = if program.extensions.contains(&Extension::D) { double } else { single };
+    let mut code = load_constant(temporary(program), status::FS, program.xlen);
+    code.push(op::CSRRS.with([0, csr::MSTATUS.into(), temporary(program).into()]));
+    code.extend((0..32).map(|reg| opcode.with([reg, table + 8 * reg, program.scratch.into()])));
+    code
+}

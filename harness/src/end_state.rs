@@ -1,0 +1,111 @@
+//! The comparison for a core that shows no retirements: only the memory that a program leaves.
+//!
+//! Nothing tells Spike what the core chose where it is free to choose, as for a cycle count. So
+//! Spike runs the program twice with opposite choices, and only what comes out alike is compared.
+
+use std::collections::HashMap;
+
+use corpus::Image;
+use isa::{Operand, Profile, Register, Rule, csr};
+use spike::{Access, Hart};
+
+use crate::final_memory::{SETTLING_CYCLES, Unsettled, settle, unwatched};
+use crate::system::{self, System};
+use crate::validity::Validity;
+use crate::{Cycles, End, Executed, Kind, Mismatch, Verdict};
+
+/// More than an instruction takes on average, on a bit-serial core with the slowest seeded bus.
+const CYCLES_PER_INSTRUCTION: u64 = 100;
+
+struct Reference<'a> {
+    validity: Validity<'a>,
+    steps: u64,
+    unsettled: Unsettled,
+    /// The last instruction that stored to each 64-bit word.
+    writers: HashMap<u64, Executed>,
+}
+
+impl<'a> Reference<'a> {
+    fn new(image: &'a Image, profile: &'a Profile) -> Self {
+        Self { validity: Validity::new(image, profile), steps: 0, unsettled: Unsettled::default(), writers: HashMap::new() }
+    }
+
+    /// Runs to the store that stops the program, with the free bits of each CSR read flipped by `flip`.
+    fn run(&mut self, image: &Image, hart: &mut Hart, profile: &Profile, flip: u64, limit: u64) -> Result<Access, End> {
+        hart.reset();
+        system::load(image, profile.reset_pc, &mut hart.memory);
+        let chooses_tval = profile.rules().any(|rule| matches!(rule, Rule::TvalZero { .. } | Rule::AddressBits { .. }));
+        while self.steps < limit {
+            let step = hart.step();
+            self.steps += 1;
+            self.validity.check(&step, Cycles(self.steps))?;
+            self.validity.check_progress(&step, hart)?;
+            self.unsettled.note(&step, false, profile);
+            if let Some(csr) = step.instruction.csr().filter(|_| step.trap.is_none()) {
+                let free = if chooses_tval && matches!(csr, csr::MTVAL | csr::STVAL) { u64::MAX } else { profile.core_chosen_bits(csr) };
+                let rd = Register::X(step.instruction.reg(Operand::Rd));
+                hart.set(rd, hart.get(rd) ^ free & flip);
+            }
+            if let Some(store) = step.store {
+                self.writers.insert(store.address & !7, Executed::of(&step));
+                if store.address == image.stop_address {
+                    return Ok(store);
+                }
+            }
+        }
+        Err(End::too_long(hart.pc()))
+    }
+}
+
+/// Runs `image`, which `system` has started.
+pub fn compare(image: &Image, system: &mut System, hart: &mut Hart, profile: &Profile, limit: u64) -> Verdict {
+    let (mut reference, mut other) = (Reference::new(image, profile), Reference::new(image, profile));
+    let other_stop = other.run(image, hart, profile, u64::MAX, limit);
+    let other_memory = std::mem::take(&mut hart.memory);
+    let stop = reference.run(image, hart, profile, 0, limit).and_then(|stop| match other_stop == Ok(stop) && other.steps == reference.steps {
+        true => Ok(stop),
+        false => Err(End::Undefined { pc: hart.pc(), reason: "has depended on a value that the core chooses" }),
+    });
+    let (end, wrong) = stop.map_or_else(|end| (end, None), |stop| {
+        reference.unsettled.0.extend(hart.memory.differences(&other_memory));
+        run_core(system, hart, &reference, stop)
+    });
+
+    let last = Executed { pc: hart.pc(), ..Executed::NOTHING };
+    let mismatch = |kind: Kind| {
+        let writer = if let Kind::Memory { address, .. } = kind { reference.writers.get(&address) } else { None };
+        Mismatch { kind, at: writer.copied().unwrap_or(last), before: Vec::new(), cycle: Cycles(system.cycle) }
+    };
+    let mismatches = wrong.map(mismatch).into_iter().collect();
+    // Nothing shows when a block ran, so each instruction is taken to last as long.
+    let when = |(number, step): (usize, Cycles)| (number, Cycles(step.0 * system.cycle / reference.steps));
+    let is_compared = matches!(end, End::Stopped { .. });
+    Verdict {
+        end,
+        mismatches,
+        cycles: Cycles(system.cycle),
+        retired: if is_compared { reference.steps } else { 0 },
+        distinct: if is_compared { reference.validity.distinct } else { 0 },
+        blocks: reference.validity.blocks.into_iter().map(when).collect(),
+    }
+}
+
+fn run_core(system: &mut System, hart: &Hart, reference: &Reference, stop: Access) -> (End, Option<Kind>) {
+    // A store that changed nothing could not be seen.
+    system.backing.memory.write(stop.address, &(!stop.value).to_le_bytes()[..stop.bytes.min(8) as usize]);
+    let Ok(_) = system.gather(Some(stop.address), &mut unwatched);
+    let limit = system.patience() + reference.steps * (CYCLES_PER_INSTRUCTION + 2 * system.bus_latency.unwrap_or(0));
+    if !system.run_until_stored(stop.address, limit) {
+        let hang = Kind::Hang { waited: Cycles(system.cycle), awaited: None };
+        return (End::Diverged, Some(system.model.failure().map_or(hang, Kind::Assertion)));
+    }
+    let mut wrong = None;
+    for cycles in SETTLING_CYCLES {
+        let Ok(hang) = settle(system, cycles, &mut unwatched);
+        wrong = hang.or_else(|| reference.unsettled.difference(&hart.memory, system.memory()));
+        if wrong.is_none() {
+            break;
+        }
+    }
+    (End::Stopped { value: stop.value }, system.model.failure().map(Kind::Assertion).or(wrong))
+}

@@ -1,0 +1,43 @@
+//! The options that say how stored programs are read and run.
+
+use std::num::ParseIntError;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use clap::Args;
+use corpus::{ElfOptions, Image, TestCase};
+use harness::{Core, Harness, Manifest};
+
+#[derive(Args)]
+pub struct Running {
+    /// Answer every bus request after this many cycles, in place of the test's own delays
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(..=10_000))]
+    bus_latency: Option<u64>,
+    /// End an ELF at a store to this address, in place of its tohost symbol
+    #[arg(long, value_name = "ADDRESS", value_parser = parse_address)]
+    stop_address: Option<u64>,
+    /// Start an ELF here, in place of its entry point
+    #[arg(long, value_name = "ADDRESS", value_parser = parse_address)]
+    entry: Option<u64>,
+    /// Give up on a program after this many instructions
+    #[arg(long, value_name = "N", default_value_t = Harness::MAX_INSTRUCTIONS)]
+    max_instructions: u64,
+}
+
+fn parse_address(text: &str) -> Result<u64, ParseIntError> {
+    let text = text.to_ascii_lowercase().replace('_', "");
+    text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| u64::from_str_radix(digits, 16))
+}
+
+impl Running {
+    pub fn load(&self, file: &Path, manifest: &Manifest) -> Result<Image> {
+        let image = TestCase::read(file, ElfOptions { entry: self.entry, stop_address: self.stop_address })?.image(&manifest.profile);
+        image.with_context(|| format!("cannot run {} on {}", file.display(), manifest.name))
+    }
+
+    pub fn harness(&self, core: &Core) -> Result<Harness> {
+        let mut harness = Harness::new(core)?;
+        (harness.system.bus_latency, harness.max_instructions) = (self.bus_latency, self.max_instructions);
+        Ok(harness)
+    }
+}
