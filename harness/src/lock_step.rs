@@ -38,7 +38,10 @@ impl<'a> LockStep<'a> {
         let step = if self.sight.traps {
             self.compare_place(self.hart.pc(), self.hart.privilege(), core)?;
             self.follow_store_conditional(core);
-            self.step()?
+            let medeleg = self.follow_delegation(core);
+            let step = self.step()?;
+            medeleg.into_iter().for_each(|value| self.hart.set_csr(csr::MEDELEG, value));
+            step
         } else {
             let step = self.step_over_traps(core)?;
             self.compare_place(step.pc, step.privilege, core)?;
@@ -119,6 +122,18 @@ impl<'a> LockStep<'a> {
         Ok(step)
     }
 
+    /// If the core reports a fault where Spike may report a misaligned access, both must go to one
+    /// mode. Returns the value that `medeleg` must get back after the step.
+    #[inline]
+    fn follow_delegation(&mut self, core: &Retirement) -> Option<u64> {
+        let fault = core.cause?;
+        let causes = [Cause::LOAD_MISALIGNED, Cause::STORE_MISALIGNED];
+        let misaligned = causes.into_iter().find(|&misaligned| self.is_fault_for_misaligned(misaligned, fault))?;
+        let medeleg = self.hart.csr(csr::MEDELEG)?;
+        self.hart.set_csr(csr::MEDELEG, medeleg & !(1 << misaligned.0) | (medeleg >> fault.0 & 1) << misaligned.0);
+        Some(medeleg)
+    }
+
     /// An SC may always fail. It may succeed only in the block that the last LR reserved.
     fn follow_store_conditional(&mut self, core: &Retirement) {
         let is_conditional = |instruction: &Instruction| instruction.is(&op::SC_W) || instruction.is(&op::SC_D);
@@ -194,18 +209,10 @@ impl<'a> LockStep<'a> {
             if !self.is_fault_for_misaligned(trap.cause, actual) {
                 return Err(self.diverge(Kind::Trap { expected: Some(trap.cause), actual: Some(Some(actual)) }));
             }
-            let delegated = self.hart.csr(csr::MEDELEG).filter(|_| step.privilege != Privilege::Machine).unwrap_or(0);
-            if (delegated >> actual.0 ^ delegated >> trap.cause.0) & 1 == 1 {
-                return Err(End::Undefined {
-                    pc: step.pc,
-                    reason: "takes a legal trap that Spike would send to another mode",
-                });
-            }
             self.hart.set_csr(registers.cause, actual.0);
         }
         if let Some(actual) = core.tval.filter(|&actual| actual != trap.tval) {
-            let may_be_zero =
-                self.has_rule(|rule| matches!(rule, Rule::TvalZero { causes } if causes.contains(&trap.cause.0)));
+            let may_be_zero = self.hart.profile().may_zero_tval(trap.cause);
             let is_legal =
                 (may_be_zero && actual == 0) || (trap.cause.has_address() && self.is_narrowed(trap.tval, actual));
             if !is_legal {
@@ -219,10 +226,6 @@ impl<'a> LockStep<'a> {
         Ok(())
     }
 
-    fn has_rule(&self, is_it: impl FnMut(&Rule) -> bool) -> bool {
-        self.hart.profile().rules().any(is_it)
-    }
-
     fn is_paged(&self) -> bool {
         self.hart.csr(csr::SATP).is_some_and(|satp| satp != 0)
     }
@@ -233,7 +236,7 @@ impl<'a> LockStep<'a> {
             (Cause::LOAD_MISALIGNED, Cause::LOAD_PAGE) | (Cause::STORE_MISALIGNED, Cause::STORE_PAGE) => self.is_paged(),
             _ => false,
         };
-        is_same_access && self.has_rule(|rule| matches!(rule, Rule::MisalignedMayFault))
+        is_same_access && self.hart.profile().rules().any(|rule| matches!(rule, Rule::MisalignedMayFault))
     }
 
     /// Whether the core has turned an address that it cannot hold into another invalid one.

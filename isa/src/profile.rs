@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use serde::Deserialize;
 
 use crate::csr::{self, CsrSet};
-use crate::{Csr, Extension, Instruction, Isa, Privilege, Region, RegionKind, Unmapped, Window, Xlen, op};
+use crate::{Cause, Csr, Extension, Instruction, Isa, Privilege, Region, RegionKind, Unmapped, Window, Xlen, op};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -82,8 +82,8 @@ pub enum Rule {
     FsOffOrDirty,
     /// Every floating-point computation or load makes `mstatus.FS` dirty, even if it changes nothing.
     FsDirtyEarly,
-    /// In vectored mode, the base of `tvec` is a multiple of this.
-    VectorAlignment { bytes: u64 },
+    /// In vectored mode, the base of `tvec` is a multiple of this. Without `csrs`, of both.
+    VectorAlignment { bytes: u64, csrs: Option<CsrSet> },
     /// `epc` and `tval` keep this many bits, sign-extended. A trap on a wider address records another invalid one.
     AddressBits { bits: u32 },
     /// Traps with these causes write 0 to `tval`.
@@ -121,7 +121,7 @@ impl Profile {
         for Difference { name, reason, rule } in &self.differences {
             ensure!(!reason.trim().is_empty(), "the difference {name} needs a reason");
             match *rule {
-                Rule::VectorAlignment { bytes } | Rule::Reservation { bytes } => {
+                Rule::VectorAlignment { bytes, .. } | Rule::Reservation { bytes } => {
                     ensure!(bytes >= 4 && bytes.is_power_of_two(), "{name}: bytes must be a power of two, at least 4");
                 }
                 Rule::CustomEncodings { mask, bits } => ensure!(bits & !mask == 0, "{name}: bits must lie within mask"),
@@ -228,6 +228,10 @@ impl Profile {
             || (instruction.is(&op::FENCE_I) && !self.has(Extension::Zifencei))
             || ((instruction.is(&op::MRET) || instruction.is(&op::WFI)) && !self.takes_traps())
             || self.rules().any(|rule| matches!(rule, Rule::CustomEncodings { mask, bits } if instruction.0 & mask == *bits))
+    }
+
+    pub fn may_zero_tval(&self, cause: Cause) -> bool {
+        self.rules().any(|rule| matches!(rule, Rule::TvalZero { causes } if causes.contains(&cause.0)))
     }
 
     pub fn address_bits(&self) -> Option<u32> {

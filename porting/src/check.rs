@@ -65,7 +65,7 @@ pub fn check(core: &Core, interrupts: &[Interrupt], out: &mut dyn Write) -> Resu
     }
 
     if let Some(Ok(csrs)) = probed {
-        writeln!(out, "\n{}", Proposal::new(core, &csrs)?)?;
+        writeln!(out, "\n{}", Proposal::new(core, &csrs, csr_probe::zero_tvals(&mut harness))?)?;
     }
     let titles = generated_mismatches(&mut harness)?;
     writeln!(out, "\nMismatches in {GENERATED_PROGRAMS} generated programs, each a bug or a gap in the profile: {}", list(&titles))?;
@@ -91,7 +91,8 @@ fn unseen(core: &Core) -> String {
 
 fn agrees(harness: &mut Harness, image: &Image) -> Outcome {
     let verdict = harness.run(image);
-    let Some(mismatch) = verdict.mismatches.first() else {
+    // A zero is always legal, and the probe proposes the rule for it.
+    let Some(mismatch) = verdict.mismatches.iter().find(|mismatch| !matches!(mismatch.kind, Kind::Tval { actual: 0, .. })) else {
         return match verdict.end {
             End::Stopped { .. } => Ok(format!("{} instructions in {} cycles", verdict.retired, verdict.cycles.0)),
             end => Err(format!("the program {end}. Look at profile.memory and profile.differences")),

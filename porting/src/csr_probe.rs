@@ -95,6 +95,19 @@ pub fn on_core(harness: &mut Harness) -> Result<Csrs, String> {
     })
 }
 
+/// The causes for which the core writes 0 to `mtval`, of the two for which many cores do.
+pub fn zero_tvals(harness: &mut Harness) -> Vec<u64> {
+    let (profile, system) = (harness.core().profile.clone(), &mut harness.system);
+    let write_to_read_only = op::CSRRW.with([0, csr::MHARTID.into(), 0]);
+    let gives_zero = |&(_, trapping): &(u64, Instruction)| {
+        let body = [trapping, op::CSRRS.with([10, csr::MTVAL.into(), 0]), samples::save(&profile, 10, 0)];
+        let image = samples::program(&profile, &body, &samples::skipping_handler());
+        system.start(&image);
+        system.run_to_end(&image, system.patience()) && system.memory().read_u64(image.stop_address + RESULTS as u64) == 0
+    };
+    [(2, write_to_read_only), (3, op::EBREAK.with([]))].into_iter().filter(gives_zero).map(|(cause, _)| cause).collect()
+}
+
 pub fn on_spike(hart: &mut Hart) -> Result<Csrs, String> {
     probe(&hart.profile().clone(), |image, results| {
         hart.reset();

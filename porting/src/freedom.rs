@@ -8,6 +8,7 @@ pub fn may_be_absent(csr: Csr) -> Option<&'static str> {
         0x10a | 0x30a | 0x31a | 0x310 | 0x312 | 0xf15 => "These came after version 1.11 of the privileged specification.",
         0x3a0..=0x3ef => "PMP is optional, and entries above the sixteenth came after version 1.11.",
         0xc01 | 0xc81 => "Reads of time may trap, for M-mode software to emulate.",
+        0xc00 | 0xc02 | 0xc80 | 0xc82 => "The unprivileged counters are optional.",
         0x320 => "A core need not implement mcountinhibit.",
         0x5a8 | 0x7a0..=0x7af => "The debug specification makes these optional.",
         _ => return None,
@@ -16,11 +17,8 @@ pub fn may_be_absent(csr: Csr) -> Option<&'static str> {
 
 /// For a CSR that is safe to write, the bits that a core may hardwire or implement as it likes.
 pub fn optional_bits(csr: Csr) -> Option<u64> {
-    /// UBE, UXL, SXL, SBE and MBE.
-    const WIDTH_AND_ENDIANNESS: u64 = 1 << 6 | 0x3f << 32;
     Some(match csr {
-        csr::MSTATUS | csr::SSTATUS => WIDTH_AND_ENDIANNESS,
-        csr::MSCRATCH | csr::SSCRATCH | csr::MCAUSE | csr::SCAUSE => 0,
+        csr::MSTATUS | csr::SSTATUS | csr::MSCRATCH | csr::SSCRATCH | csr::MCAUSE | csr::SCAUSE => 0,
         // Bit 0 is always zero, and bit 1 follows the C extension.
         csr::MEPC | csr::SEPC => !3,
         // Delegating M-mode's ecall is the one thing that is ruled out.
@@ -43,6 +41,10 @@ pub fn is_own(csr: Csr) -> bool {
 
 pub fn counts_instructions(csr: Csr) -> bool {
     matches!(csr, csr::MINSTRET | csr::MINSTRETH | csr::INSTRET | csr::INSTRETH)
+}
+
+pub fn counts_time(csr: Csr) -> bool {
+    matches!(csr.0 & !0x81, 0xb00 | 0xc00)
 }
 
 pub fn is_trigger(csr: Csr) -> bool {

@@ -6,11 +6,14 @@ use std::fmt;
 use anyhow::{Result, anyhow};
 use harness::Core;
 use isa::csr::{self, status};
-use isa::{Csr, Isa, Pmp, Privilege, Profile, Rule, Translation, Xlen, sign_extend};
+use isa::{Cause, Csr, Isa, Pmp, Privilege, Profile, Translation, Xlen, sign_extend};
 use spike::Hart;
 
 use crate::csr_probe::{self, Csrs, Readings, STRIPES};
 use crate::freedom;
+
+/// UBE, UXL, SXL, SBE and MBE of `mstatus`.
+const WIDTH_AND_ENDIANNESS: u64 = 1 << 6 | 0x3f << 32;
 
 #[derive(Default)]
 pub struct Proposal {
@@ -23,7 +26,7 @@ pub struct Proposal {
 }
 
 impl Proposal {
-    pub fn new(core: &Core, actual: &Csrs) -> Result<Self> {
+    pub fn new(core: &Core, actual: &Csrs, mut zero_tvals: Vec<u64>) -> Result<Self> {
         let mut proposal = Self::default();
         let mut profile = features(&core.profile, actual);
         if profile.validate().is_err() || core.spike.complaint(&profile)?.is_some() {
@@ -41,7 +44,7 @@ impl Proposal {
                     None => proposal.violation(csr, "must exist, but an access traps"),
                 },
                 (_, Some(_)) if csr.is_custom() => proposal.add(csr, "custom-csrs", "These are the vendor's own.", "unmodelled: { csrs: CSRS }"),
-                (_, Some(_)) if freedom::is_trigger(csr) => {
+                (expected, actual) if freedom::is_trigger(csr) && expected != actual => {
                     proposal.add(csr, "triggers", "Each core chooses what its triggers can do.", "unmodelled: { csrs: CSRS }");
                 }
                 (None, Some(_)) if matches!(csr.0, 0x3a0..=0x3ef) => {
@@ -50,6 +53,11 @@ impl Proposal {
                 (None, Some(_)) => proposal.violation(csr, "must trap, unless the core has an extension that profile.isa leaves out"),
                 (Some(&expected), Some(&actual)) => proposal.compare(csr, expected, actual, &profile),
             }
+        }
+        zero_tvals.retain(|&cause| !profile.may_zero_tval(Cause(cause)));
+        if !zero_tvals.is_empty() {
+            let rule = format!("tval_zero: {{ causes: {zero_tvals:?} }}");
+            proposal.add(csr::MTVAL, "zero-tval", "A core may write zero to tval for any cause.", rule);
         }
         Ok(proposal)
     }
@@ -64,18 +72,20 @@ impl Proposal {
 
     fn compare(&mut self, csr: Csr, expected: Readings, mut actual: Readings, profile: &Profile) {
         let compared = profile.xlen().mask() & !profile.core_chosen_bits(csr);
-        if freedom::is_own(csr) && compared != 0 && (expected != actual || csr.0 < 0xf00 && csr.0 & 0x1f < 2) {
+        if freedom::is_own(csr) && compared != 0 && (expected != actual || freedom::counts_time(csr)) {
             let rule = format!("core_chosen: {{ csrs: CSRS, mask: {:#x} }}", profile.xlen().mask());
             return self.add(csr, "identity-and-counts", "Identifiers, time and counts of events depend on the implementation.", rule);
         }
         let Some(optional) = freedom::optional_bits(csr) else { return };
-        if self.compare_third(csr, expected, actual, profile) {
+        if self.compare_third(csr, expected, actual) {
             actual[3] = expected[3];
         }
         let writable = |[_, ones, zero, third]: Readings| ((ones ^ zero) | (third ^ zero)) & compared;
         let (lost, extra) = (writable(expected) & !writable(actual), writable(actual) & !writable(expected));
         let other = (expected[2] ^ actual[2]) & compared & !writable(expected) & !writable(actual);
-        for (bits, what) in [(lost, "must be writable"), (extra, "must not be writable"), (other, "read wrongly")] {
+        let switches = if matches!(csr, csr::MSTATUS | csr::SSTATUS) { extra & WIDTH_AND_ENDIANNESS } else { 0 };
+        let extra = extra & !switches;
+        for (bits, what) in [(lost, "must be writable"), (switches, "may be writable only if they do change the endianness or XLEN"), (extra, "must not be writable"), (other, "read wrongly")] {
             if bits & !optional != 0 {
                 self.violation(csr, format!("bits {:#x} {what}", bits & !optional));
             }
@@ -99,7 +109,7 @@ impl Proposal {
     }
 
     /// Judges the reading that shows a CSR's own peculiarity, and returns whether that accounts for it.
-    fn compare_third(&mut self, csr: Csr, expected: Readings, actual: Readings, profile: &Profile) -> bool {
+    fn compare_third(&mut self, csr: Csr, expected: Readings, actual: Readings) -> bool {
         let [_, direct, _, third] = actual;
         match csr {
             csr::MSTATUS | csr::SSTATUS => {
@@ -112,10 +122,8 @@ impl Proposal {
                 true
             }
             csr::MTVEC | csr::STVEC if third & 1 == 1 && third != expected[3] && (third & !3).trailing_zeros() > (direct & !3).trailing_zeros() => {
-                let rule = format!("vector_alignment: {{ bytes: {} }}", 1_u64 << (third & !3).trailing_zeros().min(63));
-                if !profile.rules().any(|rule| matches!(rule, Rule::VectorAlignment { .. })) {
-                    self.add(csr, "vector-alignment", "Vectored mode may align the base more strictly.", rule);
-                }
+                let rule = format!("vector_alignment: {{ csrs: CSRS, bytes: {} }}", 1_u64 << (third & !3).trailing_zeros().min(63));
+                self.add(csr, "vector-alignment", "Vectored mode may align the base more strictly.", rule);
                 false
             }
             csr::MEPC | csr::SEPC | csr::MTVAL | csr::STVAL if third != expected[3] => {
@@ -141,8 +149,10 @@ fn features(profile: &Profile, csrs: &Csrs) -> Profile {
             .filter_map(|(mode, is_there)| is_there.then_some(mode))
             .collect();
     }
-    for (word, shown_by) in [("zicntr", csr::CYCLE), ("zihpm", Csr(0xc03))] {
-        words.extend((csrs.contains_key(&shown_by) && !profile.isa.names(word)).then(|| word.to_owned()));
+    // Spike needs Zicntr for mcountinhibit too, so it stays even where `cycle` is absent.
+    for (word, shown_by) in [("zicntr", csr::MCYCLE), ("zihpm", Csr(0xc03))] {
+        words.retain(|known| known != word);
+        words.extend(csrs.contains_key(&shown_by).then(|| word.to_owned()));
     }
     let text = format!("{}{}_{}", profile.xlen(), letters.concat(), words.join("_"));
     let sorted = |isa: &Isa| std::collections::BTreeSet::from_iter(isa.names.clone());

@@ -118,3 +118,62 @@ profile:
     - { kind: device, base: 0x10020000, size: 0x1000 } # UART
   code: { base: 0x80000000, size: 0x80000 }
   data: { base: 0x80080000, size: 0x80000 }
+
+  differences:
+    - name: privileged-1.11
+      reason: These CSRs came with version 1.12 of the privileged specification. BOOM implements 1.11.
+      rule: { absent: { csrs: "menvcfg, senvcfg, mconfigptr, pmpcfg4-pmpcfg15, pmpaddr16-pmpaddr63" } }
+    - name: time-traps
+      reason: Reads of time may trap, for M-mode software to emulate.
+      rule: { absent: { csrs: time } }
+    - name: optional-trigger-csrs
+      reason: The debug specification makes these optional.
+      rule: { absent: { csrs: "tinfo, tcontrol, mcontext, mscontext, scontext" } }
+    - name: triggers-and-vendor-csr
+      reason: Each core chooses what its triggers can do, and 0x7c1 is a custom CSR.
+      rule: { unmodelled: { csrs: "tselect-tdata3, 0x7c1" } }
+    - name: identity-and-cycles
+      reason: Identifiers are the vendor's, and cycle counts depend on the implementation.
+      rule: { core_chosen: { csrs: "marchid, mimpid, mcycle, cycle", mask: 0xffffffffffffffff } }
+    - name: misa-x
+      reason: BOOM sets X for its custom instruction, cease.
+      rule: { core_chosen: { csrs: misa, mask: 0x800000 } }
+    - name: medeleg-writable
+      reason: A core may leave any exception undelegatable.
+      rule: { implemented: { csrs: medeleg, mask: 0xf0b55d } }
+    - name: medeleg-spare
+      reason: BOOM also keeps the bits of exceptions that cannot occur here, which Spike hardwires to zero.
+      rule: { core_chosen: { csrs: medeleg, mask: 0xf00401 } }
+    - name: three-counters
+      reason: The enable and inhibit bits of counters that are not implemented may be read-only zero.
+      rule: { implemented: { csrs: "mcounteren, scounteren, mcountinhibit", mask: 0x7 } }
+    - name: physical-addresses
+      reason: Bits above the 32 of a physical address need not be implemented.
+      rule: { implemented: { csrs: pmpaddr0-pmpaddr15, mask: 0x3fffffff } }
+    - name: mtvec-width
+      reason: mtvec is WARL, and BOOM's holds a physical address.
+      rule: { implemented: { csrs: mtvec, mask: 0xffffffff } }
+    - name: satp-fields
+      reason: ASIDLEN may be 0, and the PPN need reach only physical memory.
+      rule: { implemented: { csrs: satp, mask: 0xf0000000000fffff } }
+    - name: mpp-reset
+      reason: The specification leaves MPP unspecified at reset.
+      rule: { reset: { csrs: mstatus, value: 0x1800 } }
+    - name: fs-two-states
+      reason: A core may track FS imprecisely, as only off or dirty.
+      rule: fs_off_or_dirty
+    - name: vector-alignment
+      reason: Vectored mode may align the base more strictly.
+      rule: { vector_alignment: { bytes: 256 } }
+    - name: narrow-epc-and-tval
+      reason: These need hold only valid addresses, and an invalid one may become another invalid one.
+      rule: { address_bits: { bits: 40 } }
+    - name: zero-tval
+      reason: A core may write zero to tval for any cause. BOOM does for misaligned jumps and for ebreak.
+      rule: { tval_zero: { causes: [0, 3] } }
+    - name: fault-before-misaligned
+      reason: Misaligned exceptions may have lower priority than access faults and page faults.
+      rule: misaligned_may_fault
+    - name: line-reservation
+      reason: A reservation set may be larger than the word that LR loaded.
+      rule: { reservation: { bytes: 64 } }

@@ -104,3 +104,41 @@ profile:
   unmapped: never
   code: { base: 0x80000000, size: 0x80000 }
   data: { base: 0x80080000, size: 0x80000 }
+
+  differences:
+    - name: privileged-1.11
+      reason: These CSRs came with version 1.12 of the privileged specification. CVA6 implements 1.11.
+      rule: { absent: { csrs: "menvcfg, senvcfg, mconfigptr, pmpcfg4-pmpcfg15, pmpaddr16-pmpaddr63" } }
+    - name: time-traps
+      reason: Reads of time may trap, for M-mode software to emulate.
+      rule: { absent: { csrs: time } }
+    - name: no-inhibit
+      reason: A core need not implement mcountinhibit.
+      rule: { absent: { csrs: mcountinhibit } }
+    - name: optional-trigger-csrs
+      reason: The debug specification makes these optional.
+      rule: { absent: { csrs: "tinfo, tcontrol, mcontext, mscontext, scontext" } }
+    - name: vendor-csrs
+      reason: CVA6's own cache enables and floating-point precision.
+      rule: { unmodelled: { csrs: "0x700-0x701, 0x800" } }
+    - name: identity-and-counts
+      reason: Identifiers are the vendor's, and counts of cycles and events depend on the implementation.
+      rule: { core_chosen: { csrs: "marchid, mcycle, cycle, mhpmcounter3-mhpmcounter31", mask: 0xffffffffffffffff } }
+    - name: misa-fixed
+      reason: misa may be read-only.
+      rule: { fixed: { csrs: misa, mask: 0x102d, value: 0x102d } }
+    - name: medeleg-writable
+      reason: A core may leave any exception undelegatable.
+      rule: { implemented: { csrs: medeleg, mask: 0xb109 } }
+    - name: medeleg-spare
+      reason: CVA6 also keeps the bit of misaligned jumps, which cannot occur here and which Spike hardwires to zero.
+      rule: { core_chosen: { csrs: medeleg, mask: 0x1 } }
+    - name: all-counter-enables
+      reason: The enable bits are WARL, and CVA6 keeps those of counters that it lacks.
+      rule: { core_chosen: { csrs: "mcounteren, scounteren", mask: 0xfffffff8 } }
+    - name: vector-alignment
+      reason: Vectored mode may align the base more strictly.
+      rule: { vector_alignment: { bytes: 256, csrs: mtvec } }
+    - name: fs-dirty-early
+      reason: A core may mark the floating-point state dirty when it has not changed.
+      rule: fs_dirty_early

@@ -61,13 +61,13 @@ retirement:
   rvfi:
     prefix: rvfi_
     signals:
-      # After mret this output names the next address in memory (ibex_core.sv:1612). The next pc_rdata is right.
+      # After mret this output names the next address in memory (ibex_core.sv:1605). The next pc_rdata is right.
       pc_wdata: null
       cause: dut.u_ibex_core.exc_cause.lower_cause
       tval: dut.u_ibex_core.csr_mtval
 
 profile:
-  isa: rv32imc_zicsr_zifencei_zicntr_zihpm_zicclsm
+  isa: rv32imc_zicsr_zifencei_zicntr_zicclsm
   modes: [machine, user]
   reset_pc: 0x10080
   memory:
@@ -75,3 +75,38 @@ profile:
     - { kind: rom, base: 0x10000, size: 0x10000 }
   code: { base: 0x80000000, size: 0x80000 }
   data: { base: 0x80080000, size: 0x80000 }
+
+  differences:
+    - name: machine-counters-only
+      reason: The unprivileged counters are optional. The ISA string names Zicntr only because Spike needs it for mcountinhibit.
+      rule: { absent: { csrs: "cycle-instret, cycleh-instreth" } }
+    - name: optional-trigger-csrs
+      reason: The debug specification makes these optional.
+      rule: { absent: { csrs: "tselect-tinfo, mcontext" } }
+    - name: vendor-csrs
+      reason: cpuctrlsts and secureseed are Ibex's own.
+      rule: { unmodelled: { csrs: 0x7c0-0x7c1 } }
+    - name: identity-and-cycles
+      reason: Identifiers are the vendor's, and cycle counts depend on the implementation.
+      rule: { core_chosen: { csrs: "marchid, mcycle, mcycleh", mask: 0xffffffff } }
+    - name: fast-interrupts
+      reason: Interrupts from 16 up are the platform's.
+      rule: { core_chosen: { csrs: mie, mask: 0x7fff0000 } }
+    - name: misa-fixed
+      reason: misa may be read-only.
+      rule: { fixed: { csrs: misa, mask: 0x1004, value: 0x1004 } }
+    - name: always-vectored
+      reason: mtvec is WARL. Ibex's is always vectored, and aligned to 256 bytes.
+      rule: { fixed: { csrs: mtvec, mask: 0xff, value: 0x1 } }
+    - name: no-user-counters
+      reason: mcounteren may be read-only zero.
+      rule: { implemented: { csrs: mcounteren, mask: 0x0 } }
+    - name: two-counters
+      reason: The inhibit bits of counters that are not implemented may be read-only zero.
+      rule: { implemented: { csrs: mcountinhibit, mask: 0x5 } }
+    - name: mpie-reset
+      reason: The specification leaves MPIE unspecified at reset.
+      rule: { reset: { csrs: mstatus, value: 0x80 } }
+    - name: zero-tval
+      reason: A core may write zero to tval for any cause. Ibex does for ebreak.
+      rule: { tval_zero: { causes: [3] } }

@@ -28,7 +28,7 @@ impl Compiler {
 
     /// `$CXX` if that is a clang, or else clang++.
     pub fn clang() -> Result<Self> {
-        let own = Self::find().ok().filter(|compiler| compiler.version.contains("clang"));
+        let own = Self::find().ok().filter(Self::is_clang);
         own.map_or_else(|| Self::named("clang++".into(), "edge coverage needs clang, so install it or set CXX to one"), Ok)
     }
 
@@ -40,6 +40,10 @@ impl Compiler {
         let version = run(Command::new(&program).arg("--version"))
             .map_err(|_| anyhow!("the C++ compiler {} is missing; {advice}", program.display()))?;
         Ok(Self { program, version })
+    }
+
+    pub fn is_clang(&self) -> bool {
+        self.version.contains("clang")
     }
 
     /// The start of the key of anything that this compiler builds.

@@ -1,13 +1,13 @@
 //! Builds a design into a shared library in the cache.
 
 use std::collections::BTreeSet;
-use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use toolchain::{Compiler, Key, Unit, files_under, spinner};
+use anyhow::{Result};
+use toolchain::{Compiler, Key, spinner};
 
+use crate::compile::has_extension;
 use crate::coverage::{ModuleLayout, add_lines};
 use crate::design::{DESCRIPTION, description};
 use crate::instrument::{Instrumented, instrument};
@@ -23,13 +23,10 @@ pub struct BuiltModel {
     pub loose_inputs: BTreeSet<String>,
     /// The manifest's modules that have no points.
     pub empty_modules: Vec<String>,
-    pub(crate) library: PathBuf,
+    pub library: PathBuf,
     pub(crate) reset_cycles: u32,
     pub(crate) assertions: bool,
 }
-
-/// Types in a Verilated header that own memory elsewhere, so that copying the model's bytes would not save it.
-const HEAP_TYPES: [&str; 6] = ["std::string ", "VlQueue<", "VlAssocArray<", "VlClassRef<", "VlEvent", "VlCommitQueue<"];
 
 impl Design {
     /// The model, from the cache or built now.
@@ -109,56 +106,4 @@ impl Design {
         let better = self.elaborate(&self.text(), |tree| Ok(names::unknown_name(text, tree)));
         better.ok().flatten().map_or(error, Into::into)
     }
-
-    fn compile(&self, compiler: &Compiler, instrumentation: &Instrumentation, generated: &Path, library: &Path) -> Result<()> {
-        let include = self.verilator.include_folder();
-        let (sources, headers): (Vec<_>, Vec<_>) = files_under(generated)?.into_iter().partition(|file| has_extension(file, "cpp"));
-        let owns_heap = |header: &PathBuf| {
-            let is_member = |line: &&str| line.ends_with(';') && !line.contains('(');
-            let code = fs::read_to_string(header).unwrap_or_default();
-            has_extension(header, "h") && code.lines().filter(is_member).any(|line| HEAP_TYPES.iter().any(|name| line.contains(name)))
-        };
-
-        let mut flags: Vec<OsString> = ["-std=gnu++17", "-fvisibility=hidden", "-fcf-protection=none", "-fno-stack-protector"].map(Into::into).into();
-        let mut define = |name: &str| flags.push(format!("-D{name}").into());
-        let mut runtime = vec!["verilated.cpp", "verilated_threads.cpp"];
-        if !headers.iter().any(owns_heap) {
-            define("HF_PLAIN_STATE");
-        }
-        if instrumentation.has(Metric::Line) || *instrumentation == Instrumentation::SignOff {
-            define("VM_COVERAGE=1");
-            runtime.extend(["verilated_cov.cpp", "verilated_covergroup.cpp"]);
-        }
-        if generated.join("Vtop__Dpi.h").exists() {
-            define("HF_DPI");
-            runtime.push("verilated_dpi.cpp");
-        }
-        for folder in [generated, &include, &include.join("vltstd")] {
-            flags.extend(["-I".into(), folder.into()]);
-        }
-        let [shim, hooks] = ["shim.cpp", "hooks.h"].map(|name| generated.join(name));
-        fs::write(&shim, include_str!("shim.cpp"))?;
-        fs::write(&hooks, include_str!("hooks.h"))?;
-        flags.extend(["-include".into(), hooks.into()]);
-
-        // On Rocket, -O1 runs as fast as -O2 and 8% faster than -Os, and compiles soonest.
-        let (hot, mut link): (&[&str], Vec<OsString>) = match instrumentation.has(Metric::Edges) {
-            // The callbacks are in the running program.
-            true => (&["-O1", "-fsanitize-coverage=trace-pc-guard"], Vec::new()),
-            false => (&["-O1"], vec!["-Wl,--no-undefined".into()]),
-        };
-        // Under clang, Verilator's library needs this one.
-        link.extend(["-Wl,--as-needed".into(), "-latomic".into()]);
-        let (slow, fast): (Vec<_>, Vec<_>) = sources.into_iter().partition(|file| file.to_string_lossy().ends_with("__Slow.cpp"));
-        let support = runtime.iter().map(|file| include.join(file)).chain([shim]).chain(self.sources.foreign.iter().cloned());
-        let unit = |flags| move |source| Unit { source, flags };
-        let units = fast.into_iter().map(unit(hot)).chain(support.map(unit(&["-O1"]))).chain(slow.into_iter().map(unit(&["-O0"])));
-        compiler
-            .build_library(&self.rtl.top, &units.collect::<Vec<_>>(), &flags, &link, library)
-            .with_context(|| format!("cannot compile the model of {}", self.rtl.top))
-    }
-}
-
-fn has_extension(file: &Path, wanted: &str) -> bool {
-    file.extension().is_some_and(|extension| extension == wanted)
 }

@@ -4,7 +4,9 @@
 //! Knows nothing of programs or buses: a caller names the ports it drives and the expressions it watches.
 
 mod builder;
+mod compile;
 mod coverage;
+mod cpp;
 mod design;
 mod instrument;
 mod interface;

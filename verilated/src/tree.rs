@@ -240,7 +240,7 @@ impl<'a> Tree<'a> {
 }
 
 impl Shape {
-    fn total_bits(&self) -> u32 {
+    pub fn total_bits(&self) -> u32 {
         self.dimensions.iter().fold(self.width, |bits, &range| bits.saturating_mul(length(range)))
     }
 

@@ -53,11 +53,11 @@ pub fn index(netlist: &Netlist) -> Option<Index> {
     for &register in control.iter().filter(|&&register| width_of(register) < INDEX_BITS) {
         let signal = &netlist.signals[register];
         let Some(shape) = &signal.shape else { continue };
-        let vector = Some((without_indices(&signal.path), shape.width)).filter(|vector| vectors.contains(vector));
+        let vector = Some((without_indices(&signal.path) + &signal.field, shape.width)).filter(|vector| vectors.contains(vector));
         let fan_out = feeders.iter().filter(|registers| registers.contains(&register)).count();
         if vector.is_some() || !shape.dimensions.is_empty() || fan_out >= shape.width as usize {
-            let name = vector.unwrap_or_else(|| (signal.path.clone(), shape.width));
-            kept.entry(name).or_default().extend(shape.elements(&signal.path));
+            let name = vector.unwrap_or_else(|| (signal.path.clone() + &signal.field, shape.width));
+            kept.entry(name).or_default().extend(signal.names());
         }
     }
     let field = |bits, width| Field { bits, width, offset: 0 };
@@ -114,7 +114,7 @@ fn chisel_vectors(netlist: &Netlist) -> HashSet<(String, u32)> {
     let mut members: BTreeMap<(String, u32), Vec<&str>> = BTreeMap::new();
     for signal in netlist.signals.iter().filter(|signal| signal.role == Role::Register) {
         if let Some(shape) = &signal.shape {
-            members.entry((without_indices(&signal.path), shape.width)).or_default().push(&signal.path);
+            members.entry((without_indices(&signal.path) + &signal.field, shape.width)).or_default().push(&signal.path);
         }
     }
     members.retain(|_, paths| paths.len() > 1 && paths.iter().any(|path| path.split('_').any(|part| part == "0")));

@@ -6,6 +6,7 @@
 //! text its probes, and `probes` says how the generated top module samples them.
 
 mod control;
+mod fields;
 mod netlist;
 mod outline;
 mod probes;

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use super::fields::{self, Bits, Variable};
 use super::rewrite::{MARKERS, Sampling};
 use crate::rtl::Grouping;
 use crate::tree::{Node, Shape, Tree};
@@ -24,12 +25,22 @@ pub enum Role {
 #[derive(Debug)]
 pub struct Signal {
     pub path: String,
+    /// Empty, or a dot and the field of each element that this signal is.
+    pub field: String,
     pub shape: Option<Shape>,
     pub role: Role,
     /// What its value (a register's next value) is made from, leaving out the selects of muxes.
     pub sources: Vec<usize>,
     /// Whether anything but muxes, slices and concatenations lies between it and its sources.
     pub computed: bool,
+}
+
+impl Signal {
+    /// The name of each element, or of the one value.
+    pub fn names(&self) -> Vec<String> {
+        let elements = self.shape.iter().flat_map(|shape| shape.elements(&self.path));
+        elements.map(|element| element + &self.field).collect()
+    }
 }
 
 /// A site, in one of the scopes that elaboration made of it.
@@ -96,7 +107,7 @@ struct Builder<'a, 'b> {
     tree: &'b Tree<'a>,
     grouping: &'b Grouping,
     netlist: Netlist<'a>,
-    variables: HashMap<(Frame, &'a str), usize>,
+    variables: HashMap<(Frame, &'a str), Variable>,
     /// The one continuous assignment that drives the whole of a wire.
     drivers: HashMap<usize, Expression<'a>>,
     values: HashMap<usize, Value>,
@@ -110,15 +121,21 @@ impl<'a> Builder<'a, '_> {
             match node.kind {
                 "VAR" if matches!(node.get("varType"), "GPARAM" | "LPARAM" | "GENVAR") => {}
                 "VAR" => {
-                    self.variables.insert((frame, node.get("addr")), self.netlist.signals.len());
-                    self.netlist.signals.push(Signal {
+                    // Nothing outside a process can name its variables.
+                    let shape = self.tree.shape(node).filter(|_| !in_process);
+                    let signal = |field: &str, width: Option<usize>| Signal {
                         path: join(scope, node.get("name")),
-                        // Nothing outside a process can name its variables.
-                        shape: self.tree.shape(node).filter(|_| !in_process),
+                        field: field.to_owned(),
+                        shape: shape.clone().map(|shape| Shape { width: width.map_or(shape.width, |bits| bits as u32), ..shape }),
                         role: if frame == 0 && node.get("direction") == "INPUT" { Role::Port } else { Role::Wire },
                         sources: Vec::new(),
                         computed: false,
-                    });
+                    };
+                    let (first_signal, fields) = (self.netlist.signals.len(), fields::fields(node, self.tree));
+                    self.netlist.signals.extend(fields.iter().map(|(field, bits)| signal(field, Some(bits.len()))));
+                    self.netlist.signals.extend(fields.is_empty().then(|| signal("", None)));
+                    let fields = fields.into_iter().map(|(_, bits)| bits).collect();
+                    self.variables.insert((frame, node.get("addr")), Variable { first_signal, fields });
                 }
                 "GENBLOCK" => self.declare(node, frame, &inner_scope(scope, node), false),
                 "FUNC" | "TASK" => {}
@@ -162,11 +179,8 @@ impl<'a> Builder<'a, '_> {
                 let (frame, scope) = (self.frames, format!("{path}."));
                 self.declare(module, frame, &scope, false);
                 self.items(module, frame, &scope);
-                for port in module.list("stmtsp").iter().filter(|node| node.kind == "VAR") {
-                    ports.extend(
-                        self.variables.get(&(frame, port.get("addr"))).map(|&signal| (port.get("name"), signal)),
-                    );
-                }
+                let declared = module.list("stmtsp").iter().filter(|node| node.kind == "VAR");
+                ports.extend(declared.map(|port| (port.get("name"), (frame, port.get("addr")))));
             }
             Some(module) => {
                 let instances = Shape { width: 0, dimensions: array.into_iter().collect() }.elements(&path);
@@ -177,18 +191,40 @@ impl<'a> Builder<'a, '_> {
         for pin in cell.list("pinsp") {
             let Some(connection) = pin.list("exprp").first() else { continue };
             self.statement(connection, place);
-            let (port, driven) = (ports.get(pin.get("name")).copied(), written(connection));
-            if let Some(port) = port.filter(|_| driven.is_empty()) {
-                self.connect(port, (connection, place.frame));
-                self.drivers.insert(port, (connection, place.frame));
+            let port = ports.get(pin.get("name")).and_then(|key| self.variables.get(key));
+            let inside = port.map(|port| port.signals(Some(0..u32::MAX))).unwrap_or_default();
+            let driven = self.targets((connection, place.frame));
+            for (signal, bits) in inside.iter().filter(|_| driven.is_empty()) {
+                self.connect(*signal, (connection, place.frame), bits.clone());
+                self.drivers.insert(inside[0].0, (connection, place.frame));
             }
-            for name in driven {
-                let Some(signal) = self.signal((name, place.frame)) else { continue };
+            for (signal, bits) in driven {
+                let feeds = |(_, field): &&(usize, Option<Bits>)| field.as_ref().zip(bits.as_ref()).is_none_or(|(a, b)| fields::overlap(a, b).is_some());
                 let signal = &mut self.netlist.signals[signal];
-                signal.sources.extend(port);
-                signal.computed |= port.is_none();
+                signal.sources.extend(inside.iter().filter(feeds).map(|(source, _)| source));
+                signal.computed |= inside.is_empty();
             }
         }
+    }
+
+    /// The signals that `target` writes, each with the bits of the value that it gets.
+    fn targets(&self, (target, frame): Expression<'a>) -> Vec<(usize, Option<Bits>)> {
+        let whole = |name: &&'a Node<'a>| if std::ptr::eq(fields::selected_from(target), *name) { target } else { name };
+        let signals = |name: &'a Node<'a>| {
+            let signals = self.selected((whole(&name), frame), None).into_iter();
+            // One part of a concatenation gets an unknown part of the value.
+            signals.map(move |(signal, bits)| (signal, bits.filter(|_| std::ptr::eq(whole(&name), target))))
+        };
+        written(target).into_iter().flat_map(signals).collect()
+    }
+
+    /// The signals that hold `bits` of a variable, or of a chain of selections from one.
+    fn selected(&self, (node, frame): Expression<'a>, bits: Option<Bits>) -> Vec<(usize, Option<Bits>)> {
+        let Some(variable) = self.variables.get(&(frame, fields::selected_from(node).get("varp"))) else { return Vec::new() };
+        variable.signals(variable.element_bits().and_then(|element| {
+            let (start, bits) = (fields::offset(node, element)?, bits.or_else(|| Some(0..self.tree.shape(node)?.total_bits()))?);
+            Some(start + bits.start..start + bits.end)
+        }))
     }
 
     fn statement(&mut self, node: &'a Node<'a>, place: &Place) {
@@ -197,9 +233,8 @@ impl<'a> Builder<'a, '_> {
         } else if let ("ASSIGN" | "ASSIGNW" | "ASSIGNDLY", [value], [target]) =
             (node.kind, node.list("rhsp"), node.list("lhsp"))
         {
-            for name in written(target) {
-                let Some(signal) = self.signal((name, place.frame)) else { continue };
-                self.connect(signal, (value, place.frame));
+            for (signal, bits) in self.targets((target, place.frame)) {
+                self.connect(signal, (value, place.frame), bits);
                 if node.kind == "ASSIGNW" && target.kind == "VARREF" {
                     self.drivers.insert(signal, (value, place.frame));
                 } else if node.kind == "ASSIGNDLY" && place.clocked {
@@ -222,7 +257,7 @@ impl<'a> Builder<'a, '_> {
         // A probe evaluates the condition a second time, which must change nothing.
         if varies && !has_effects {
             let mut reads = Vec::new();
-            self.data_sources((expression, place.frame), &mut reads);
+            self.data_sources((expression, place.frame), None, &mut reads);
             let sampling = if transient { Sampling::InPlace } else { Sampling::Beside };
             self.found
                 .push((Condition { site, scope: place.scope.to_owned(), sampling, reads }, (expression, place.frame)));
@@ -243,29 +278,41 @@ impl<'a> Builder<'a, '_> {
         addressed
     }
 
+    /// The first signal of the variable that a node refers to.
     fn signal(&self, (node, frame): Expression<'a>) -> Option<usize> {
-        self.variables.get(&(frame, node.get("varp"))).copied()
+        self.variables.get(&(frame, node.get("varp"))).map(|variable| variable.first_signal)
     }
 
-    fn connect(&mut self, signal: usize, value: Expression<'a>) {
+    fn connect(&mut self, signal: usize, value: Expression<'a>, bits: Option<Bits>) {
         let mut sources = Vec::new();
-        let computed = self.data_sources(value, &mut sources);
+        let computed = self.data_sources(value, bits, &mut sources);
         let signal = &mut self.netlist.signals[signal];
         signal.sources.extend(sources);
         signal.computed |= computed;
     }
 
-    /// Adds the signals that an expression reads, other than through a select, and returns whether
-    /// it does more than move them.
-    fn data_sources(&self, (node, frame): Expression<'a>, sources: &mut Vec<usize>) -> bool {
+    /// Adds the signals that `bits` of an expression are made from, other than through a select,
+    /// and returns whether it does more than move them.
+    fn data_sources(&self, (node, frame): Expression<'a>, bits: Option<Bits>, sources: &mut Vec<usize>) -> bool {
         if is_select(node) {
             return false;
         }
-        sources.extend(self.signal((node, frame)));
-        let moves =
-            matches!(node.kind, "VARREF" | "CONST" | "COND" | "SEL" | "ARRAYSEL" | "CONCAT" | "EXTEND" | "REPLICATE")
-                || node.children().any(|(_, child)| is_select(child));
-        live_children(node).fold(!moves, |computed, child| self.data_sources((child, frame), sources) | computed)
+        if fields::selected_from(node).kind == "VARREF" {
+            sources.extend(self.selected((node, frame), bits).into_iter().map(|(signal, _)| signal));
+            let chain = std::iter::successors(Some(node), |link| link.list("fromp").first());
+            let indices = chain.flat_map(Node::children).filter(|(list, _)| *list != "fromp");
+            return indices.fold(false, |computed, (_, index)| self.data_sources((index, frame), None, sources) | computed);
+        }
+        if let ("CONCAT", [high], [low], Some(bits)) = (node.kind, node.list("lhsp"), node.list("rhsp"), &bits) {
+            let boundary = self.tree.shape(low).map_or(0, |shape| shape.total_bits());
+            let parts = [(low, 0..boundary), (high, boundary..u32::MAX)].into_iter();
+            let parts = parts.filter_map(|(part, place)| Some((part, fields::overlap(bits, &place)?)));
+            return parts.fold(false, |computed, (part, bits)| self.data_sources((part, frame), Some(bits), sources) | computed);
+        }
+        let moves = matches!(node.kind, "CONST" | "COND" | "SEL" | "ARRAYSEL" | "CONCAT" | "EXTEND" | "REPLICATE")
+            || node.children().any(|(_, child)| is_select(child));
+        let bits = bits.filter(|_| node.kind == "COND");
+        live_children(node).fold(!moves, |computed, child| self.data_sources((child, frame), bits.clone(), sources) | computed)
     }
 
     fn value(&mut self, (node, frame): Expression<'a>) -> Value {

@@ -91,7 +91,7 @@ impl Probes {
 fn add_registers(words: &mut Vec<Word>, path: &str, netlist: &Netlist) {
     for register in netlist.signals.iter().filter(|signal| signal.role == Role::Register) {
         let Some(shape) = &register.shape else { continue };
-        for name in shape.elements(&register.path) {
+        for name in register.names() {
             for lowest in (0..shape.width).step_by(64) {
                 let width = (shape.width - lowest).min(64);
                 let part = format!("{width}'({{dut.{path}{name}}} >> {lowest})");

@@ -1,0 +1,5 @@
+//! Tiny designs through the real Verilator.
+
+mod bench;
+mod coverage;
+mod sources;
