@@ -6,7 +6,7 @@ use std::fmt;
 use anyhow::{Result, anyhow};
 use harness::Core;
 use isa::csr::{self, status};
-use isa::{Cause, Csr, Isa, Pmp, Privilege, Profile, Translation, Xlen, sign_extend};
+use isa::{Cause, Csr, Isa, Pmp, Privilege, Profile, Rule, Translation, Xlen, sign_extend};
 use spike::Hart;
 
 use crate::csr_probe::{self, Csrs, Readings, STRIPES};
@@ -46,6 +46,9 @@ impl Proposal {
                 (_, Some(_)) if csr.is_custom() => proposal.add(csr, "custom-csrs", "These are the vendor's own.", "unmodelled: { csrs: CSRS }"),
                 (expected, actual) if freedom::is_trigger(csr) && expected != actual => {
                     proposal.add(csr, "triggers", "Each core chooses what its triggers can do.", "unmodelled: { csrs: CSRS }");
+                }
+                (None, Some(_)) if profile.rules().any(|rule| matches!(rule, Rule::Absent { csrs } if csrs.contains(csr))) => {
+                    proposal.features.push(format!("# {csr} exists, so take it out of its `absent` rule"));
                 }
                 (None, Some(_)) if matches!(csr.0, 0x3a0..=0x3ef) => {
                     proposal.add(csr, "idle-pmp", "PMP registers may exist and be hardwired to zero.", "unmodelled: { csrs: CSRS }");

@@ -120,30 +120,30 @@ profile:
   data: { base: 0x80080000, size: 0x80000 }
 
   differences:
-    - name: privileged-1.11
-      reason: These CSRs came with version 1.12 of the privileged specification. BOOM implements 1.11.
-      rule: { absent: { csrs: "menvcfg, senvcfg, mconfigptr, pmpcfg4-pmpcfg15, pmpaddr16-pmpaddr63" } }
+    - name: sixteen-pmp-entries
+      reason: The CSRs of entries above the sixteenth came with version 1.12 of the privileged specification.
+      rule: { absent: { csrs: "pmpcfg4-pmpcfg15, pmpaddr16-pmpaddr63" } }
     - name: time-traps
       reason: Reads of time may trap, for M-mode software to emulate.
       rule: { absent: { csrs: time } }
     - name: optional-trigger-csrs
       reason: The debug specification makes these optional.
       rule: { absent: { csrs: "tinfo, tcontrol, mcontext, mscontext, scontext" } }
-    - name: triggers-and-vendor-csr
-      reason: Each core chooses what its triggers can do, and 0x7c1 is a custom CSR.
-      rule: { unmodelled: { csrs: "tselect-tdata3, 0x7c1" } }
+    - name: vendor-csr
+      reason: 0x7c1 is a custom CSR.
+      rule: { unmodelled: { csrs: "0x7c1" } }
     - name: identity-and-cycles
       reason: Identifiers are the vendor's, and cycle counts depend on the implementation.
-      rule: { core_chosen: { csrs: "marchid, mimpid, mcycle, cycle", mask: 0xffffffffffffffff } }
-    - name: misa-x
-      reason: BOOM sets X for its custom instruction, cease.
-      rule: { core_chosen: { csrs: misa, mask: 0x800000 } }
+      rule: { core_chosen: { csrs: "marchid, mcycle, cycle", mask: 0xffffffffffffffff } }
+    - name: misa-fixed
+      reason: misa may be read-only.
+      rule: { fixed: { csrs: misa, mask: 0x102d, value: 0x102d } }
     - name: medeleg-writable
       reason: A core may leave any exception undelegatable.
-      rule: { implemented: { csrs: medeleg, mask: 0xf0b55d } }
-    - name: medeleg-spare
-      reason: BOOM also keeps the bits of exceptions that cannot occur here, which Spike hardwires to zero.
-      rule: { core_chosen: { csrs: medeleg, mask: 0xf00401 } }
+      rule: { implemented: { csrs: medeleg, mask: 0xb15d } }
+    - name: spare-bits
+      reason: BOOM also keeps the delegation of misaligned jumps, which cannot occur here, and FIOM. Spike hardwires both to zero.
+      rule: { core_chosen: { csrs: "medeleg, menvcfg, senvcfg", mask: 0x1 } }
     - name: three-counters
       reason: The enable and inhibit bits of counters that are not implemented may be read-only zero.
       rule: { implemented: { csrs: "mcounteren, scounteren, mcountinhibit", mask: 0x7 } }
@@ -169,8 +169,8 @@ profile:
       reason: These need hold only valid addresses, and an invalid one may become another invalid one.
       rule: { address_bits: { bits: 40 } }
     - name: zero-tval
-      reason: A core may write zero to tval for any cause. BOOM does for misaligned jumps and for ebreak.
-      rule: { tval_zero: { causes: [0, 3] } }
+      reason: A core may write zero to tval for any cause. BOOM does for illegal instructions.
+      rule: { tval_zero: { causes: [2] } }
     - name: fault-before-misaligned
       reason: Misaligned exceptions may have lower priority than access faults and page faults.
       rule: misaligned_may_fault

@@ -62,13 +62,25 @@ impl Top {
 
     fn sample(&mut self, probes: &Probes) {
         self.line("  always @(posedge clock) begin : hf_sample\n    bit [63:0] value;");
-        self.line(format!("    static bit [63:0] was [{}];\n    if (!reset) begin", probes.words.len().max(1)));
+        self.line(format!("    static bit was_in_reset;\n    static bit [63:0] was [{}];", probes.words.len().max(1)));
+        for guard in &probes.guards {
+            for (number, input) in guard.inputs.iter().enumerate() {
+                self.line(format!("    static bit [$bits({input})-1:0] was_{}_{number};", guard.words.start));
+            }
+        }
+        self.line("    if (!reset) begin");
         for (slot, index) in probes.indices.iter().enumerate() {
             self.line(format!("    hf_index[{slot}] = {index};"));
         }
         let pack = |bits: &[String]| format!("{{{}}}", bits.iter().rev().cloned().collect::<Vec<_>>().join(",\n      "));
         let mut in_reset = String::new();
         for (slot, word) in probes.words.iter().enumerate() {
+            if let Some(guard) = probes.guards.iter().find(|guard| guard.words.start == slot) {
+                let inputs = || guard.inputs.iter().enumerate();
+                let changed: String = inputs().map(|(number, input)| format!(" || was_{slot}_{number} != {input}")).collect();
+                let kept: String = inputs().map(|(number, input)| format!(" was_{slot}_{number} = {input};")).collect();
+                self.line(format!("    if (was_in_reset{changed}) begin{kept}"));
+            }
             let mask = format!("64'h{:x}", u64::MAX >> (64 - word.bits()));
             self.line(format!("    if ((hf_low[{slot}] & hf_high[{slot}]) != {mask}) begin"));
             let (value, high, low) = match word {
@@ -81,9 +93,9 @@ impl Top {
                 self.line(format!("      was[{slot}] = value;"));
                 in_reset += &format!("      was[{slot}] = {value};\n");
             }
-            self.line("    end");
+            self.line(if probes.guards.iter().any(|guard| guard.words.end == slot + 1) { "    end end" } else { "    end" });
         }
-        self.line(format!("    end else begin\n{in_reset}    end\n  end"));
+        self.line(format!("    end else begin\n{in_reset}    end\n    was_in_reset = reset;\n  end"));
     }
 }
 

@@ -182,8 +182,7 @@ impl<'a> Tree<'a> {
                 let fields = fields.list("membersp").iter().rev();
                 pending.extend(fields.map(|field| (format!("{name}.{}", field.get("name")), field, is_input)));
             } else {
-                let is_packed = self.types(node).all(|kind| kind.kind != "UNPACKARRAYDTYPE");
-                let width = self.shape(node).filter(|_| is_packed).map_or(0, |shape| shape.total_bits());
+                let width = self.shape(node).filter(|_| self.is_packed(node)).map_or(0, |shape| shape.total_bits());
                 ports.push(Port { name, is_input, width });
             }
         }
@@ -200,6 +199,10 @@ impl<'a> Tree<'a> {
     fn types(&self, node: &Node) -> impl Iterator<Item = &'a Node<'a>> {
         let at = |address: &str| self.by_address.get(address).copied();
         std::iter::successors(at(node.get("dtypep")), move |kind| at(kind.get("refDTypep")))
+    }
+
+    pub fn is_packed(&self, node: &Node) -> bool {
+        self.types(node).all(|kind| kind.kind != "UNPACKARRAYDTYPE")
     }
 
     /// The struct that a variable or field is, or is an array of.

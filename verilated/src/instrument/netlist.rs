@@ -28,6 +28,8 @@ pub struct Signal {
     /// Empty, or a dot and the field of each element that this signal is.
     pub field: String,
     pub shape: Option<Shape>,
+    /// Whether its whole variable is one vector of bits.
+    pub is_packed: bool,
     pub role: Role,
     /// What its value (a register's next value) is made from, leaving out the selects of muxes.
     pub sources: Vec<usize>,
@@ -60,6 +62,8 @@ pub struct Netlist<'a> {
     pub conditions: Vec<Condition>,
     /// The instances that were not inlined, by path.
     pub children: Vec<(String, &'a Node<'a>)>,
+    /// Whether anything but its inputs may change its signals: a clock, an instance, or a name from outside.
+    pub has_state: bool,
 }
 
 impl<'a> Netlist<'a> {
@@ -126,6 +130,7 @@ impl<'a> Builder<'a, '_> {
                     let signal = |field: &str, width: Option<usize>| Signal {
                         path: join(scope, node.get("name")),
                         field: field.to_owned(),
+                        is_packed: self.tree.is_packed(node),
                         shape: shape.clone().map(|shape| Shape { width: width.map_or(shape.width, |bits| bits as u32), ..shape }),
                         role: if frame == 0 && node.get("direction") == "INPUT" { Role::Port } else { Role::Wire },
                         sources: Vec::new(),
@@ -153,10 +158,12 @@ impl<'a> Builder<'a, '_> {
                 "ALWAYS" => {
                     node.walk(&mut |node| match node.kind {
                         "SENITEM" => place.clocked |= matches!(node.get("edgeType"), "POS" | "NEG" | "BOTH"),
+                        "VARXREF" => self.netlist.has_state = true,
                         "VAR" => _ = place.transient.insert(node.get("addr")),
                         "ASSIGN" => place.transient.extend(written(node).iter().map(|name| name.get("varp"))),
                         _ => {}
                     });
+                    self.netlist.has_state |= place.clocked;
                     self.statement(node, &place);
                 }
                 _ => {}
@@ -188,6 +195,7 @@ impl<'a> Builder<'a, '_> {
             }
             None => {}
         }
+        self.netlist.has_state |= ports.is_empty();
         for pin in cell.list("pinsp") {
             let Some(connection) = pin.list("exprp").first() else { continue };
             self.statement(connection, place);

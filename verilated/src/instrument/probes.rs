@@ -1,9 +1,10 @@
 //! The expressions with which the generated top module samples a design, by hierarchical name.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use super::control::{Bits, Index};
-use super::netlist::{Condition, Netlist, Role};
+use super::netlist::{Condition, Netlist, Role, Signal};
 use super::rewrite::{Sampling, probe_name};
 use crate::{Instrumentation, Metric, ModuleLayout};
 
@@ -11,11 +12,22 @@ use crate::{Instrumentation, Metric, ModuleLayout};
 /// cost more tests; on Rocket, 16 is faster than 8 or 64.
 const WORD_SELECTS: usize = 16;
 
+/// Comparing an instance's inputs pays if it has this many selects, and one for every two input bits.
+const GUARDED_SELECTS: usize = 24;
+
 /// Expressions for the top module to sample on every clock, in the order of the modules' layouts.
 #[derive(Debug, Default)]
 pub struct Probes {
     pub indices: Vec<String>,
     pub words: Vec<Word>,
+    pub guards: Vec<Guard>,
+}
+
+/// The words of a combinational instance, which need sampling only when its inputs have changed.
+#[derive(Debug)]
+pub struct Guard {
+    pub inputs: Vec<String>,
+    pub words: Range<usize>,
 }
 
 /// Bits that are sampled together, least significant first.
@@ -53,38 +65,80 @@ impl Probes {
         instrumentation: &Instrumentation,
     ) -> ModuleLayout {
         let mut layout = ModuleLayout { name: name.to_owned(), ..ModuleLayout::default() };
-        let (mut high, mut high_in_place, mut low_in_place) = (Vec::new(), Vec::new(), Vec::new());
-        let mut toggles = Vec::new();
+        let (first_word, mut selects, mut toggles) = (self.words.len(), Vec::new(), Vec::new());
         for (path, Definition { netlist, index }) in instances {
-            let probe = |condition: &Condition| format!("dut.{path}{}{}", condition.scope, probe_name(condition.site));
-            let is_in_place = |condition: &Condition| sites[&condition.site] == Sampling::InPlace;
-            let is_true = |condition: &Condition| probe(condition) + if is_in_place(condition) { "[1]" } else { "" };
-            for condition in netlist.conditions.iter().filter(|_| instrumentation.has(Metric::Mux)) {
-                if is_in_place(condition) {
-                    high_in_place.push(is_true(condition));
-                    low_in_place.push(probe(condition) + "[0]");
-                } else {
-                    high.push(is_true(condition));
-                }
+            let select = |condition: &'a Condition| Select {
+                is_in_place: sites[&condition.site] == Sampling::InPlace,
+                is_reset: condition.reads.iter().all(|&signal| is_reset(&netlist.signals[signal])),
+                condition,
+                probe: format!("dut.{path}{}{}", condition.scope, probe_name(condition.site)),
+            };
+            let own: Vec<_> = netlist.conditions.iter().filter(|_| instrumentation.has(Metric::Mux)).map(select).collect();
+            if let Some(inputs) = guarding_inputs(path, netlist).filter(|_| !own.is_empty()) {
+                let start = self.words.len();
+                self.add_selects(own);
+                self.guards.push(Guard { inputs, words: start..self.words.len() });
+            } else {
+                selects.extend(own);
             }
             if instrumentation.has(Metric::Toggle) {
                 add_registers(&mut toggles, path, netlist);
             }
             if let Some(index) = index.as_ref().filter(|_| instrumentation.has(Metric::ControlRegister)) {
-                self.indices.push(index_expression(index, path, |number| is_true(&netlist.conditions[number])));
+                self.indices.push(index_expression(index, path, |number| select(&netlist.conditions[number]).high()));
                 layout.bitmaps.push(index.width);
             }
         }
-        let beside = high.chunks(WORD_SELECTS).map(|high| Word::Selects(high.to_vec()));
-        let in_place = high_in_place.chunks(WORD_SELECTS).zip(low_in_place.chunks(WORD_SELECTS));
-        for word in beside.chain(in_place.map(|(high, low)| Word::Reached { high: high.to_vec(), low: low.to_vec() })) {
-            layout.words.push(word.bits());
-            self.words.push(word);
-        }
+        self.add_selects(selects);
+        layout.words = self.words[first_word..].iter().map(Word::bits).collect();
         layout.toggles = toggles.iter().map(Word::bits).collect();
         self.words.extend(toggles);
         layout
     }
+
+    /// One select that never changes keeps its whole word from filling. So the selects of resets
+    /// go together, and so do the copies of each site, which tend to behave alike.
+    fn add_selects(&mut self, mut selects: Vec<Select>) {
+        selects.sort_by_key(|select| (select.is_in_place, select.is_reset, select.condition.site, &select.condition.scope));
+        let alike = selects.chunk_by(|a, b| (a.is_in_place, a.is_reset) == (b.is_in_place, b.is_reset));
+        self.words.extend(alike.flat_map(|alike| alike.chunks(WORD_SELECTS)).map(|word| {
+            let high = word.iter().map(Select::high).collect();
+            match word[0].is_in_place {
+                true => Word::Reached { high, low: word.iter().map(|select| format!("{}[0]", select.probe)).collect() },
+                false => Word::Selects(high),
+            }
+        }));
+    }
+}
+
+struct Select<'a> {
+    is_in_place: bool,
+    is_reset: bool,
+    condition: &'a Condition,
+    probe: String,
+}
+
+impl Select<'_> {
+    fn high(&self) -> String {
+        format!("{}{}", self.probe, if self.is_in_place { "[1]" } else { "" })
+    }
+}
+
+/// A guess from the name, which changes only the order of the points.
+fn is_reset(signal: &Signal) -> bool {
+    let name = signal.path.to_lowercase();
+    name.contains("rst") || name.contains("reset")
+}
+
+fn guarding_inputs(path: &str, netlist: &Netlist) -> Option<Vec<String>> {
+    let inputs = || netlist.signals.iter().filter(|signal| signal.role == Role::Port);
+    let bits: u32 = inputs().map(|input| Some(input.shape.as_ref()?.total_bits())).sum::<Option<_>>()?;
+    let selects = netlist.conditions.len();
+    let pays = !netlist.has_state && selects >= GUARDED_SELECTS && (1..=2 * selects).contains(&(bits as usize));
+    // Taking the bits of a packed array one by one would cost more than it saves.
+    let names = |input: &Signal| if input.is_packed { vec![input.path.clone()] } else { input.names() };
+    let names: BTreeSet<_> = inputs().flat_map(names).map(|name| format!("dut.{path}{name}")).collect();
+    pays.then(|| names.into_iter().collect())
 }
 
 /// Packs an instance's registers into `words`, cutting the wide ones into parts.
