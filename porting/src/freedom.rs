@@ -33,14 +33,12 @@ pub fn optional_bits(csr: Csr) -> Option<u64> {
     })
 }
 
-/// Whether what a CSR reads is wholly the core's affair: its identity, time, and counts of its own events.
-pub fn is_own(csr: Csr) -> bool {
-    let is_counter = matches!(csr.0 & !0x9f, 0xb00 | 0xc00);
-    matches!(csr, csr::MVENDORID | csr::MARCHID | csr::MIMPID | csr::MHARTID | csr::MCONFIGPTR) || (is_counter && !counts_instructions(csr))
+pub fn is_identity(csr: Csr) -> bool {
+    (csr::MVENDORID..=csr::MCONFIGPTR).contains(&csr)
 }
 
-pub fn counts_instructions(csr: Csr) -> bool {
-    matches!(csr, csr::MINSTRET | csr::MINSTRETH | csr::INSTRET | csr::INSTRETH)
+pub fn counts_events(csr: Csr) -> bool {
+    matches!(csr.0 & !0x9f, 0xb00 | 0xc00) && csr.0 & 0x1f >= 3
 }
 
 pub fn counts_time(csr: Csr) -> bool {

@@ -36,6 +36,7 @@ impl Proposal {
         proposal.features = describe(&profile).into_iter().filter(|line| !known.contains(line)).collect();
 
         let expected = csr_probe::on_spike(&mut Hart::new(&core.spike, &profile)?).map_err(|error| anyhow!("on Spike, {error}"))?;
+        let has_event_counters = actual.iter().any(|(&csr, readings)| freedom::counts_events(csr) && readings[0] != 0);
         for csr in Csr::all().filter(|&csr| !profile.is_unmodelled(csr)) {
             match (expected.get(&csr), actual.get(&csr)) {
                 (None, None) => {}
@@ -54,6 +55,7 @@ impl Proposal {
                     proposal.add(csr, "idle-pmp", "PMP registers may exist and be hardwired to zero.", "unmodelled: { csrs: CSRS }");
                 }
                 (None, Some(_)) => proposal.violation(csr, "must trap, unless the core has an extension that profile.isa leaves out"),
+                (Some(_), Some(_)) if freedom::counts_events(csr) && has_event_counters => proposal.own(csr, &profile),
                 (Some(&expected), Some(&actual)) => proposal.compare(csr, expected, actual, &profile),
             }
         }
@@ -73,12 +75,19 @@ impl Proposal {
         self.violations.entry(what.into()).or_default().push(csr);
     }
 
-    fn compare(&mut self, csr: Csr, expected: Readings, mut actual: Readings, profile: &Profile) {
-        let compared = profile.xlen().mask() & !profile.core_chosen_bits(csr);
-        if freedom::is_own(csr) && compared != 0 && (expected != actual || freedom::counts_time(csr)) {
-            let rule = format!("core_chosen: {{ csrs: CSRS, mask: {:#x} }}", profile.xlen().mask());
-            return self.add(csr, "identity-and-counts", "Identifiers, time and counts of events depend on the implementation.", rule);
+    fn own(&mut self, csr: Csr, profile: &Profile) {
+        let mask = profile.xlen().mask();
+        if profile.core_chosen_bits(csr) & mask != mask {
+            let rule = format!("core_chosen: {{ csrs: CSRS, mask: {mask:#x} }}");
+            self.add(csr, "identity-and-counts", "Identifiers, time and counts of events depend on the implementation.", rule);
         }
+    }
+
+    fn compare(&mut self, csr: Csr, expected: Readings, mut actual: Readings, profile: &Profile) {
+        if freedom::counts_time(csr) || (freedom::is_identity(csr) && expected != actual) {
+            return self.own(csr, profile);
+        }
+        let compared = profile.xlen().mask() & !profile.core_chosen_bits(csr);
         let Some(optional) = freedom::optional_bits(csr) else { return };
         if self.compare_third(csr, expected, actual) {
             actual[3] = expected[3];

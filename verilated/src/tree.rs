@@ -26,7 +26,7 @@ pub struct Node<'a> {
 }
 
 /// The attributes that the analysis reads. Dropping the others keeps a large tree small.
-const ATTRIBUTES: [&str; 17] = [
+const ATTRIBUTES: [&str; 18] = [
     "name",
     "origName",
     "addr",
@@ -34,6 +34,7 @@ const ATTRIBUTES: [&str; 17] = [
     "refDTypep",
     "varp",
     "modp",
+    "modVarp",
     "access",
     "direction",
     "varType",
@@ -189,10 +190,20 @@ impl<'a> Tree<'a> {
         ports
     }
 
-    /// The names of the top module's own instances.
+    /// The paths of the top module's own instances, also of those in named generate blocks.
     pub fn instances(&self) -> Vec<String> {
-        let cells = self.top.list("stmtsp").iter().filter(|node| node.kind == "CELL");
-        cells.map(|cell| cell.get("name").to_owned()).collect()
+        let (mut pending, mut paths) = (vec![(String::new(), self.top)], Vec::new());
+        while let Some((scope, parent)) = pending.pop() {
+            for (_, node) in parent.children() {
+                match (node.kind, node.get("name")) {
+                    ("CELL", name) => paths.push(format!("{scope}{name}")),
+                    ("GENBLOCK", "") => pending.push((scope.clone(), node)),
+                    ("GENBLOCK", name) if node.get("unnamed").is_empty() => pending.push((format!("{scope}{name}."), node)),
+                    _ => {}
+                }
+            }
+        }
+        paths
     }
 
     /// The type of a variable or field, then what that is an array of or another name for, and so on.

@@ -187,7 +187,7 @@ impl<'a> Builder<'a, '_> {
                 self.declare(module, frame, &scope, false);
                 self.items(module, frame, &scope);
                 let declared = module.list("stmtsp").iter().filter(|node| node.kind == "VAR");
-                ports.extend(declared.map(|port| (port.get("name"), (frame, port.get("addr")))));
+                ports.extend(declared.map(|port| (port.get("addr"), (frame, port.get("addr")))));
             }
             Some(module) => {
                 let instances = Shape { width: 0, dimensions: array.into_iter().collect() }.elements(&path);
@@ -199,7 +199,7 @@ impl<'a> Builder<'a, '_> {
         for pin in cell.list("pinsp") {
             let Some(connection) = pin.list("exprp").first() else { continue };
             self.statement(connection, place);
-            let port = ports.get(pin.get("name")).and_then(|key| self.variables.get(key));
+            let port = ports.get(pin.get("modVarp")).and_then(|key| self.variables.get(key));
             let inside = port.map(|port| port.signals(Some(0..u32::MAX))).unwrap_or_default();
             let driven = self.targets((connection, place.frame));
             for (signal, bits) in inside.iter().filter(|_| driven.is_empty()) {

@@ -90,9 +90,9 @@ impl<'a> Source<'a> {
                 (Sampling::InPlace, Some(body), Some(statement)) => {
                     declaration.before = format!("bit [1:0] {name};");
                     bodies.push(precede(body, &format!("{name} = 0;")));
-                    statements.push(precede(statement, &format!("{name} |= {{!(!{value}), !{value}}};")));
+                    statements.push(precede(statement, &format!("{name} |= {{|{value}, ~|{value}}};")));
                 }
-                _ => declaration.after = format!("wire {name} = !(!{value});"),
+                _ => declaration.after = format!("wire {name} = |{value};"),
             }
             items.push(declaration);
         }
