@@ -86,7 +86,11 @@ impl Target {
     pub fn build_working(&self) -> Result<Core> {
         let core = self.build()?;
         if let Some(fault) = porting::first_fault(&core)? {
-            bail!("the port of {} is broken: {fault}\n`hifuzz target check {}` shows each step", core.name, self.options[1]);
+            bail!(
+                "the port of {} is broken: {fault}\n`hifuzz target check {}` shows each step",
+                core.name,
+                self.options[1]
+            );
         }
         Ok(core)
     }
@@ -98,4 +102,3 @@ pub fn unpack(files: &[(&str, &str)], cache: &Cache) -> Result<Manifest> {
     let write = |folder: &Path| Ok(files.iter().try_for_each(|(name, text)| fs::write(folder.join(name), text))?);
     Manifest::read(&cache.entry("target", &key, write)?.join("target.yaml"))
 }
-

@@ -1,6 +1,8 @@
 //! `hifuzz coverage`.
 
+use std::fs::Permissions;
 use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -33,12 +35,18 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let files = programs_in(&arguments.paths)?;
     // A bad file should not show only after a build, or after an hour of good ones.
     files.iter().try_for_each(|file| arguments.running.load(file, &target.manifest).map(drop))?;
-    let beside = |path: &Path| tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path));
-    let staged = arguments.verilator.as_deref().map(|path| beside(path).with_context(|| format!("cannot write {}", path.display())));
+    let beside = |path: &Path| {
+        tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(path.parent().unwrap_or(path))
+    };
+    let staged = arguments
+        .verilator
+        .as_deref()
+        .map(|path| beside(path).with_context(|| format!("cannot write {}", path.display())));
     let staged = staged.transpose()?;
 
     let core = target.build_working()?;
-    let (mut harness, mut coverage, mut cut_short) = (arguments.running.harness(&core)?, Coverage::new(&core.model.modules), 0);
+    let (mut harness, mut coverage, mut cut_short) =
+        (arguments.running.harness(&core)?, Coverage::new(&core.model.modules), 0);
     let progress = toolchain::steps("Running the programs", files.len() as u64);
     for file in progress.wrap_iter(files.iter()) {
         let verdict = harness.run(&arguments.running.load(file, &target.manifest)?);
@@ -96,7 +104,8 @@ fn print(coverage: &Coverage, programs: usize) -> std::io::Result<()> {
     writeln!(out, "{:<20}{heading}", format!("{programs} program(s)"))?;
     let modules = coverage.modules.iter().map(|module| (module.name.as_str(), module.covered, module.total));
     for (name, covered, total) in modules.chain([("all", coverage.covered(), coverage.total())]) {
-        let cells: String = metrics().map(|metric| format!("{:>24}", format!("{} / {}", covered[metric], total[metric]))).collect();
+        let cells: String =
+            metrics().map(|metric| format!("{:>24}", format!("{} / {}", covered[metric], total[metric]))).collect();
         writeln!(out, "{name:<20}{cells}")?;
     }
     Ok(())

@@ -31,7 +31,8 @@ fn parse_address(text: &str) -> Result<u64, ParseIntError> {
 
 impl Running {
     pub fn load(&self, file: &Path, manifest: &Manifest) -> Result<Image> {
-        let image = TestCase::read(file, ElfOptions { entry: self.entry, stop_address: self.stop_address })?.image(&manifest.profile);
+        let image = TestCase::read(file, ElfOptions { entry: self.entry, stop_address: self.stop_address })?
+            .image(&manifest.profile);
         image.with_context(|| format!("cannot run {} on {}", file.display(), manifest.name))
     }
 

@@ -99,11 +99,16 @@ fn new(arguments: &New) -> Result<()> {
         Ok(Path::new(".").join(relative.unwrap_or(whole)).to_string_lossy().trim_start_matches("./").to_owned())
     };
     let variable = |(name, value): &(String, String)| {
-        let value = if Path::new(value).exists() { format!("./{}", from_manifest(Path::new(value))?) } else { value.clone() };
+        let value =
+            if Path::new(value).exists() { format!("./{}", from_manifest(Path::new(value))?) } else { value.clone() };
         Ok((name.clone(), value.replace(".//", "/")))
     };
     let rtl = Rtl {
-        sources: arguments.sources.iter().map(|source| from_manifest(source).map(Source::Path)).collect::<Result<_>>()?,
+        sources: arguments
+            .sources
+            .iter()
+            .map(|source| from_manifest(source).map(Source::Path))
+            .collect::<Result<_>>()?,
         include_folders: arguments.include_folders.iter().map(|folder| from_manifest(folder)).collect::<Result<_>>()?,
         variables: arguments.variables.iter().map(variable).collect::<Result<_>>()?,
         defines: arguments.defines.clone(),

@@ -1,4 +1,4 @@
-//! Checks against GNU binutils for RISC-V (Debian's binutils-riscv64-unknown-elf).
+//! Tests that need GNU binutils for RISC-V (Debian's binutils-riscv64-unknown-elf), or clang.
 
 use std::fs;
 use std::path::Path;
@@ -77,4 +77,28 @@ fn an_ordinary_linked_elf_replays() {
     let replayed =
         toolchain::run(Command::new(env!("CARGO_BIN_EXE_hifuzz")).arg("replay").arg(folder.path().join("a.elf")));
     assert!(replayed.unwrap().contains("agrees with Spike; stopped with 55"));
+}
+
+#[test]
+fn edges_of_the_model_guide_a_campaign() {
+    let folder = tempfile::tempdir().unwrap();
+    let hifuzz = |arguments: &str| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_hifuzz"));
+        toolchain::run(command.current_dir(folder.path()).args(arguments.split(' ')).args([
+            "--target",
+            "picorv32",
+            "--metrics",
+            "edges",
+        ]))
+        .unwrap()
+    };
+    hifuzz("--seed 1 --programs 20 --out out");
+    let summary: serde_json::Value =
+        serde_json::from_slice(&fs::read(folder.path().join("out/summary.json")).unwrap()).unwrap();
+    let [covered, existing] = ["coverage", "coverage_points"].map(|key| summary[key]["edges"].as_u64().unwrap());
+    assert!((100..existing).contains(&covered) && summary["coverage"]["mux"] == 0, "{summary}");
+    // Only programs with a new edge are kept, and between them they have every edge.
+    assert!((1..20).contains(&fs::read_dir(folder.path().join("out/corpus")).unwrap().count()));
+    let measured: serde_json::Value = serde_json::from_str(&hifuzz("coverage --json out/corpus")).unwrap();
+    assert_eq!(measured["coverage"]["edges"], covered);
 }

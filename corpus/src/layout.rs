@@ -146,7 +146,10 @@ impl<'a> Layout<'a> {
         for &mode in &program.modes {
             ensure!(profile.has_mode(mode), "it needs {}-mode, which the target lacks", mode.letter());
         }
-        ensure!(program.scratch.index() < profile.isa.registers().into(), "it needs more than the target's 16 registers");
+        ensure!(
+            program.scratch.index() < profile.isa.registers().into(),
+            "it needs more than the target's 16 registers"
+        );
         ensure!(u64::from(program.data_bytes) <= self.data_bytes(), "it does not fit the target's data window");
         ensure!(
             !program.blocks.is_empty()

@@ -64,7 +64,9 @@ impl Layout<'_> {
         [(Privilege::Machine, MACHINE_HANDLER), (Privilege::Supervisor, SUPERVISOR_HANDLER)]
             .into_iter()
             .filter(|(mode, _)| program.modes.contains(mode) && self.profile.takes_traps())
-            .map(|(mode, offset)| (mode, self.profile.trap_vector(Csr::trap_registers(mode).tvec, self.entry() + offset)))
+            .map(|(mode, offset)| {
+                (mode, self.profile.trap_vector(Csr::trap_registers(mode).tvec, self.entry() + offset))
+            })
     }
 
     fn start_up(&self, program: &Program, first_block: u64) -> Result<Vec<Instruction>> {
@@ -91,7 +93,8 @@ impl Layout<'_> {
         for (&(csr, _), offset) in program.start.csrs.iter().zip((START_CSRS..).step_by(8)) {
             code.extend([load(temporary, offset), write(csr)]);
         }
-        let registers = Reg::all().take(self.profile.isa.registers().into()).skip(1).filter(|&reg| reg != base).chain([base]);
+        let registers =
+            Reg::all().take(self.profile.isa.registers().into()).skip(1).filter(|&reg| reg != base).chain([base]);
         code.extend(registers.map(|reg| load(reg, START_X + 8 * i64::from(reg))));
         let jump = Item::Transfer { instruction: op::JAL.with([0, 0]), target: Target::Block(0) };
         self.encode(jump, pc(&code), &[first_block], &mut code)?;

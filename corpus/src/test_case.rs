@@ -67,7 +67,8 @@ impl TestCase {
             Self::Imported(image) => image,
         };
         ensure!(image.xlen == profile.xlen(), "it is for {}, and the target is {}", image.xlen, profile.xlen());
-        let is_memory = |address, bytes| profile.region(address, bytes).is_some_and(|region| region.kind != RegionKind::Device);
+        let is_memory =
+            |address, bytes| profile.region(address, bytes).is_some_and(|region| region.kind != RegionKind::Device);
         for segment in &image.segments {
             let address = segment.address;
             ensure!(

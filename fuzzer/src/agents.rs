@@ -3,8 +3,8 @@
 use anyhow::Result;
 use corpus::TestCase;
 use generator::{BlockPlan, Generated, Generator, MIX, ProgramPlan, Progress, Random};
-use isa::{Privilege, Unit};
 use harness::Metric;
+use isa::{Privilege, Unit};
 use libafl::state::HasRand;
 use libafl_bolts::rands::Rand;
 use rand::SeedableRng;
@@ -140,7 +140,8 @@ impl Agents {
             instructions_per_cycle,
             reward.tanh(),
             covered[Metric::ControlRegister] as f32 / total[Metric::ControlRegister].max(1) as f32,
-            (covered.total() - covered[Metric::ControlRegister]) as f32 / (total.total() - total[Metric::ControlRegister]).max(1) as f32,
+            (covered.total() - covered[Metric::ControlRegister]) as f32
+                / (total.total() - total[Metric::ControlRegister]).max(1) as f32,
             // 1 at a million programs.
             (self.programs as f32).log10() / 6.0,
         ]

@@ -23,6 +23,15 @@ fn profile(features: &str, base: u64, window: u64) -> Profile {
     profile
 }
 
+/// With the trap vector fixed at an address above the code.
+fn with_fixed_vector(mut profile: Profile) -> Profile {
+    profile.memory.push(serde_saphyr::from_str("{ kind: rom, base: 0x20000, size: 16 }").unwrap());
+    let fixed = "{ name: fixed, reason: tested, rule: { fixed: { csrs: mtvec, mask: 0xffffffff, value: 0x20004 } } }";
+    profile.differences.push(serde_saphyr::from_str(fixed).unwrap());
+    profile.validate().unwrap();
+    profile
+}
+
 fn spike() -> Spike {
     Spike::find(None, &toolchain::Cache::of_user().unwrap()).unwrap()
 }
@@ -76,6 +85,8 @@ fn programs_are_valid_end_and_use_the_whole_profile() {
         ),
         profile("isa: rv32imf_zicsr, modes: [machine, user]", 0x1_0000, 0x4000),
         profile("isa: rv32i, modes: [machine]", 0x1_0000, 0x2000),
+        profile("isa: rv32ef_zicsr, modes: [machine], halts_on_trap: true", 0, 0x4000),
+        with_fixed_vector(profile("isa: rv32im_zicsr, modes: [machine]", 0x100, 0x4000)),
     ] {
         let (mut opcodes, mut modes) = (BTreeSet::new(), BTreeSet::new());
         for (seed, program) in programs(&profile, 300).enumerate() {
@@ -88,7 +99,7 @@ fn programs_are_valid_end_and_use_the_whole_profile() {
             opcodes.extend(steps.iter().map(|step| step.instruction.mnemonic()));
             modes.extend(steps.iter().map(|step| step.privilege));
         }
-        let has_traps = profile.has(Extension::Zicsr);
+        let has_traps = profile.takes_traps();
         let is_generated = |opcode: &isa::Opcode| match opcode.name {
             "wfi" => false,
             "ecall" | "ebreak" => has_traps,

@@ -39,7 +39,10 @@ impl ArrayPlace {
         let stride = stride.unwrap_or(word_bytes);
         ensure!(
             (1..=8).contains(&word_bytes) && (word_bytes..=4096).contains(&stride) && (1..=MAX_WORDS).contains(&words),
-            Mistake::new(path, format!("an array has 1 to {MAX_WORDS} words of 1 to 8 bytes, at a stride from that to 4096"))
+            Mistake::new(
+                path,
+                format!("an array has 1 to {MAX_WORDS} words of 1 to 8 bytes, at a stride from that to 4096")
+            )
         );
         Ok(Array { pins: interface.open_array(path), base, words, word_bytes: word_bytes as usize, stride })
     }

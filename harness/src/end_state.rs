@@ -27,7 +27,12 @@ struct Reference<'a> {
 
 impl<'a> Reference<'a> {
     fn new(image: &'a Image, profile: &'a Profile) -> Self {
-        Self { validity: Validity::new(image, profile), steps: 0, unsettled: Unsettled::default(), writers: HashMap::new() }
+        Self {
+            validity: Validity::new(image, profile),
+            steps: 0,
+            unsettled: Unsettled::default(),
+            writers: HashMap::new(),
+        }
     }
 
     /// Runs to the store that stops the program, with the free bits of each CSR read flipped by `flip`.
@@ -42,7 +47,11 @@ impl<'a> Reference<'a> {
             self.validity.check_progress(&step, hart)?;
             self.unsettled.note(&step, false, profile);
             if let Some(csr) = step.instruction.csr().filter(|_| step.trap.is_none()) {
-                let free = if chooses_tval && matches!(csr, csr::MTVAL | csr::STVAL) { u64::MAX } else { profile.core_chosen_bits(csr) };
+                let free = if chooses_tval && matches!(csr, csr::MTVAL | csr::STVAL) {
+                    u64::MAX
+                } else {
+                    profile.core_chosen_bits(csr)
+                };
                 let rd = Register::X(step.instruction.reg(Operand::Rd));
                 hart.set(rd, hart.get(rd) ^ free & flip);
             }
@@ -62,14 +71,19 @@ pub fn compare(image: &Image, system: &mut System, hart: &mut Hart, profile: &Pr
     let (mut reference, mut other) = (Reference::new(image, profile), Reference::new(image, profile));
     let other_stop = other.run(image, hart, profile, u64::MAX, limit);
     let other_memory = std::mem::take(&mut hart.memory);
-    let stop = reference.run(image, hart, profile, 0, limit).and_then(|stop| match other_stop == Ok(stop) && other.steps == reference.steps {
-        true => Ok(stop),
-        false => Err(End::Undefined { pc: hart.pc(), reason: "has depended on a value that the core chooses" }),
+    let stop = reference.run(image, hart, profile, 0, limit).and_then(|stop| {
+        match other_stop == Ok(stop) && other.steps == reference.steps {
+            true => Ok(stop),
+            false => Err(End::Undefined { pc: hart.pc(), reason: "has depended on a value that the core chooses" }),
+        }
     });
-    let (end, wrong) = stop.map_or_else(|end| (end, None), |stop| {
-        reference.unsettled.0.extend(hart.memory.differences(&other_memory));
-        run_core(system, hart, &reference, stop)
-    });
+    let (end, wrong) = stop.map_or_else(
+        |end| (end, None),
+        |stop| {
+            reference.unsettled.0.extend(hart.memory.differences(&other_memory));
+            run_core(system, hart, &reference, stop)
+        },
+    );
 
     let last = Executed { pc: hart.pc(), ..Executed::NOTHING };
     let mismatch = |kind: Kind| {

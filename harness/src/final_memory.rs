@@ -37,7 +37,11 @@ pub fn unwatched(_: &System) -> Result<(), Infallible> {
 }
 
 /// Waits, and gathers the core's memory. Calls `watch` after each clock, and returns a hang if there was one.
-pub fn settle<E>(system: &mut System, cycles: u64, watch: &mut impl FnMut(&System) -> Result<(), E>) -> Result<Option<Kind>, E> {
+pub fn settle<E>(
+    system: &mut System,
+    cycles: u64,
+    watch: &mut impl FnMut(&System) -> Result<(), E>,
+) -> Result<Option<Kind>, E> {
     let start = system.cycle;
     for _ in 0..cycles * (1 + system.bus_latency.unwrap_or(0) / 16) {
         system.tick();

@@ -71,7 +71,8 @@ impl<'a> LockStep<'a> {
 
     fn compare_place(&mut self, pc: u64, privilege: Privilege, core: &Retirement) -> Result<(), End> {
         // A jump to an address that is too wide faults at the narrowed one.
-        if let Some(actual) = core.pc.filter(|&actual| actual != pc && !(core.trapped && self.is_narrowed(pc, actual))) {
+        if let Some(actual) = core.pc.filter(|&actual| actual != pc && !(core.trapped && self.is_narrowed(pc, actual)))
+        {
             return Err(self.diverge(Kind::NextPc { expected: pc, actual }));
         }
         match core.privilege.filter(|&actual| actual != privilege as u64) {
@@ -137,7 +138,8 @@ impl<'a> LockStep<'a> {
     /// An SC may always fail. It may succeed only in the block that the last LR reserved.
     fn follow_store_conditional(&mut self, core: &Retirement) {
         let is_conditional = |instruction: &Instruction| instruction.is(&op::SC_W) || instruction.is(&op::SC_D);
-        let Some((instruction, result)) = core.instruction.filter(is_conditional).zip(core.destination.and(core.value)) else {
+        let Some((instruction, result)) = core.instruction.filter(is_conditional).zip(core.destination.and(core.value))
+        else {
             return;
         };
         let block = self.hart.profile().rules().find_map(|rule| match rule {
@@ -162,7 +164,9 @@ impl<'a> LockStep<'a> {
         if let Some(expected) = step.changed.filter(is_seen).filter(|&changed| Some(changed) != core.destination) {
             return Err(self.diverge(Kind::Destination { expected, actual: core.destination }));
         }
-        if let Some((register, value)) = core.destination.filter(|&register| register != Register::X(Reg::ZERO)).zip(core.value) {
+        if let Some((register, value)) =
+            core.destination.filter(|&register| register != Register::X(Reg::ZERO)).zip(core.value)
+        {
             let (expected, actual) = (self.hart.get(register), value & self.hart.mask(register));
             if expected != actual {
                 let chosen = step.instruction.csr().map_or(0, |csr| self.hart.profile().core_chosen_bits(csr));
@@ -185,7 +189,9 @@ impl<'a> LockStep<'a> {
         let Some(store) = core.store.filter(|_| is_plain) else { return Ok(()) };
         let (expected, actual) = (step.store.map(|store| store.address), store.map(|store| store.address));
         let is_same_offset = || {
-            store.is_some_and(|store| store.is_virtual) && self.is_paged() && expected.map(|at| at % 4096) == actual.map(|at| at % 4096)
+            store.is_some_and(|store| store.is_virtual)
+                && self.is_paged()
+                && expected.map(|at| at % 4096) == actual.map(|at| at % 4096)
         };
         if expected != actual && !is_same_offset() {
             return Err(self.diverge(Kind::StoreAddress { expected, actual }));
@@ -233,7 +239,9 @@ impl<'a> LockStep<'a> {
     fn is_fault_for_misaligned(&self, expected: Cause, actual: Cause) -> bool {
         let is_same_access = match (expected, actual) {
             (Cause::LOAD_MISALIGNED, Cause::LOAD_ACCESS) | (Cause::STORE_MISALIGNED, Cause::STORE_ACCESS) => true,
-            (Cause::LOAD_MISALIGNED, Cause::LOAD_PAGE) | (Cause::STORE_MISALIGNED, Cause::STORE_PAGE) => self.is_paged(),
+            (Cause::LOAD_MISALIGNED, Cause::LOAD_PAGE) | (Cause::STORE_MISALIGNED, Cause::STORE_PAGE) => {
+                self.is_paged()
+            }
             _ => false,
         };
         is_same_access && self.hart.profile().rules().any(|rule| matches!(rule, Rule::MisalignedMayFault))

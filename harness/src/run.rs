@@ -40,7 +40,14 @@ pub fn in_lock_step(
         (Ok(end) | Err(end), _) => end,
     };
     let LockStep { mismatches, retired, validity, .. } = run.lock_step;
-    Verdict { end, mismatches, cycles: Cycles(system.cycle), retired, distinct: validity.distinct, blocks: validity.blocks }
+    Verdict {
+        end,
+        mismatches,
+        cycles: Cycles(system.cycle),
+        retired,
+        distinct: validity.distinct,
+        blocks: validity.blocks,
+    }
 }
 
 struct Run<'a, F> {
@@ -92,7 +99,8 @@ impl<F: FnMut(&Retirement)> Run<'_, F> {
             self.last_progress = system.cycle;
             self.unsettled.note(&step, self.stop_value.is_some(), self.profile);
             if self.stop_value.is_none() {
-                self.stop_value = step.store.filter(|store| store.address == self.stop_address).map(|store| store.value);
+                self.stop_value =
+                    step.store.filter(|store| store.address == self.stop_address).map(|store| store.value);
                 self.lock_step.validity.check_progress(&step, self.lock_step.hart)?;
             }
         }

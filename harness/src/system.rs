@@ -42,7 +42,15 @@ pub struct System {
 impl System {
     pub(crate) fn new(model: &BuiltModel, pins: &Pins, profile: &Profile) -> Result<Self> {
         let (model, backing) = (Model::load(model)?, Backing::new(profile));
-        Ok(Self { model, cycle: 0, bus_latency: None, backing, buses: Vec::new(), pins: pins.clone(), profile: profile.clone() })
+        Ok(Self {
+            model,
+            cycle: 0,
+            bus_latency: None,
+            backing,
+            buses: Vec::new(),
+            pins: pins.clone(),
+            profile: profile.clone(),
+        })
     }
 
     /// Starts again from reset, with only `image` in memory.
@@ -131,7 +139,11 @@ impl System {
 
     /// Brings to memory what lies in the core's caches and arrays: at one address, or everywhere.
     /// Calls `watch` after each clock, and returns whether the core gave it all up in time.
-    pub(crate) fn gather<E>(&mut self, address: Option<u64>, watch: &mut impl FnMut(&Self) -> Result<(), E>) -> Result<bool, E> {
+    pub(crate) fn gather<E>(
+        &mut self,
+        address: Option<u64>,
+        watch: &mut impl FnMut(&Self) -> Result<(), E>,
+    ) -> Result<bool, E> {
         let lines: usize = self.buses.iter_mut().map(|bus| bus.recall(address)).sum();
         // A hundred cycles for each line is several times what a probe takes.
         let limit = self.cycle + self.patience() + lines as u64 * 100;
@@ -160,7 +172,8 @@ pub(crate) fn load(image: &Image, reset_pc: u64, memory: &mut Memory) -> Vec<(u6
     let mut boot = load_constant(Reg::T0, image.entry, image.xlen);
     boot.push(op::JALR.with([0, 0, Reg::T0.into()]));
     let boot = Instruction::bytes(&boot);
-    let parts = [(reset_pc, &boot)].into_iter().chain(image.segments.iter().map(|segment| (segment.address, &segment.bytes)));
+    let parts =
+        [(reset_pc, &boot)].into_iter().chain(image.segments.iter().map(|segment| (segment.address, &segment.bytes)));
     let load = |(address, bytes): (u64, &Vec<u8>)| {
         memory.write(address, bytes);
         (address, bytes.len() as u64)

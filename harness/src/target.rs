@@ -94,7 +94,10 @@ impl Manifest {
             !self.name.is_empty() && self.name.chars().all(is_plain),
             "name may hold only letters, digits, - and _"
         );
-        ensure!(!self.bus.is_empty() || !self.arrays.is_empty(), "it needs a bus or arrays, through which to give the core a program");
+        ensure!(
+            !self.bus.is_empty() || !self.arrays.is_empty(),
+            "it needs a bus or arrays, through which to give the core a program"
+        );
         self.profile.validate()
     }
 
@@ -118,7 +121,8 @@ impl Manifest {
             self.try_on(&spike)?;
             let design = Design::read(&self.rtl, self.folder(), verilator, cache)?;
             let (mut interface, pins) = self.connect(&design)?;
-            let retirement = self.retirement.as_ref().map(|signals| signals.watch(&design.ports, &mut interface)).transpose()?;
+            let retirement =
+                self.retirement.as_ref().map(|signals| signals.watch(&design.ports, &mut interface)).transpose()?;
             let model = design.build(&interface, instrumentation)?;
             Ok(Core { name: self.name.clone(), profile: self.profile.clone(), model, spike, pins, retirement })
         })
@@ -136,7 +140,8 @@ impl Manifest {
 
     fn connect(&self, design: &Design) -> Result<(Interface, Pins)> {
         let mut interface = Interface::default();
-        let buses = self.bus.iter().map(|bus| Ok(bus.connect(&design.ports, &mut interface)?.0)).collect::<Result<_>>()?;
+        let buses =
+            self.bus.iter().map(|bus| Ok(bus.connect(&design.ports, &mut interface)?.0)).collect::<Result<_>>()?;
         let arrays = self.arrays.iter().map(|array| array.connect(&mut interface)).collect::<Result<_>>()?;
         let interrupts = self.interrupts.iter().map(|interrupt| interface.drive(&interrupt.pin)).collect();
         Ok((interface, Pins { buses, arrays, interrupts }))
@@ -146,9 +151,12 @@ impl Manifest {
         let Some(complaint) = spike.complaint(&self.profile)? else { return Ok(()) };
         let isa = &self.profile.isa;
         let ratified = || Isa::RATIFIED.split_whitespace();
-        let strange = isa.names[1..].iter().find(|name| !name.starts_with('x') && !ratified().any(|known| known == *name));
-        let hint = strange.map_or(String::new(), |name| format!("; of {name}{}", nearest(name, ratified()).replacen(';', ",", 1)));
-        let complaint = complaint.trim_start_matches("error: ").replace("bad --isa option", "it refuses the ISA string");
+        let strange =
+            isa.names[1..].iter().find(|name| !name.starts_with('x') && !ratified().any(|known| known == *name));
+        let hint = strange
+            .map_or(String::new(), |name| format!("; of {name}{}", nearest(name, ratified()).replacen(';', ",", 1)));
+        let complaint =
+            complaint.trim_start_matches("error: ").replace("bad --isa option", "it refuses the ISA string");
         Err(Mistake::new(&isa.text, format!("Spike cannot model this core: {complaint}{hint}")).into())
     }
 

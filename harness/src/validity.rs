@@ -71,8 +71,7 @@ impl<'a> Validity<'a> {
             return Err("uses a device, CSR or instruction that is not modelled");
         }
         self.entry.take_if(|&mut entry| entry == step.pc);
-        let Some(bounds) = self.bounds.filter(|bounds| self.entry.is_none() && !bounds.is_scaffolding(step.pc))
-        else {
+        let Some(bounds) = self.bounds.filter(|bounds| self.entry.is_none() && !bounds.is_scaffolding(step.pc)) else {
             return Ok(());
         };
         self.steps_left = self.steps_left.checked_sub(1).ok_or("keeps looping")?;

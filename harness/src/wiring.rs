@@ -51,7 +51,9 @@ impl<'a> Binder<'a> {
         }
         let port = names.iter().find_map(|name| {
             let plain = Some(name.replace('_', ""));
-            self.ports.iter().find(|port| port.is_input == is_input && plain_name(&port.name, &self.wiring.prefix) == plain)
+            self.ports
+                .iter()
+                .find(|port| port.is_input == is_input && plain_name(&port.name, &self.wiring.prefix) == plain)
         })?;
         self.matched.push(port.name.clone());
         Some(Signal { text: format!("{}{}", if is_input { "" } else { "dut." }, port.name), width: Some(port.width) })
@@ -91,7 +93,9 @@ impl<'a> Binder<'a> {
     /// Fails if `signals` has a name that nothing asked for.
     pub fn finish(&self) -> Result<()> {
         match self.wiring.signals.keys().find(|name| !self.asked.contains(name)) {
-            Some(name) => Err(Mistake::new(name, format!("there is no signal {name}{}", nearest(name, &self.asked))).into()),
+            Some(name) => {
+                Err(Mistake::new(name, format!("there is no signal {name}{}", nearest(name, &self.asked))).into())
+            }
             None => Ok(()),
         }
     }

@@ -148,12 +148,15 @@ impl Profile {
                 window.base % 256 == 0 && window.size >= least << 10,
                 "the {name} window must start at a multiple of 256 and hold {least} KiB"
             );
-            ensure!(window.range().end - 1 <= self.xlen().mask(), "the {name} window is out of an {} core's reach", self.xlen());
+            ensure!(
+                window.range().end - 1 <= self.xlen().mask(),
+                "the {name} window is out of an {} core's reach",
+                self.xlen()
+            );
         }
         ensure!(code.end <= data.start || data.end <= code.start, "the code and data windows overlap");
-        let is_free = |address: u64| {
-            self.region(address, 4).is_some() && !code.contains(&address) && !data.contains(&address)
-        };
+        let is_free =
+            |address: u64| self.region(address, 4).is_some() && !code.contains(&address) && !data.contains(&address);
         ensure!(
             self.reset_pc == code.start || is_free(self.reset_pc),
             "reset_pc must be the start of the code window, or in a memory region and outside both windows"
@@ -227,7 +230,9 @@ impl Profile {
         instruction.csr().is_some_and(|csr| self.is_unmodelled(csr))
             || (instruction.is(&op::FENCE_I) && !self.has(Extension::Zifencei))
             || ((instruction.is(&op::MRET) || instruction.is(&op::WFI)) && !self.takes_traps())
-            || self.rules().any(|rule| matches!(rule, Rule::CustomEncodings { mask, bits } if instruction.0 & mask == *bits))
+            || self
+                .rules()
+                .any(|rule| matches!(rule, Rule::CustomEncodings { mask, bits } if instruction.0 & mask == *bits))
     }
 
     pub fn may_zero_tval(&self, cause: Cause) -> bool {

@@ -21,7 +21,8 @@ const GENERATED_PROGRAMS: u64 = 5;
 pub fn points_table(core: &Core) -> String {
     let modules = &core.model.modules;
     let metrics = || Metric::ALL.into_iter().filter(|&metric| modules.iter().any(|module| module.tally()[metric] > 0));
-    let mut table = format!("{:<20}{}\n", "module", metrics().map(|metric| format!("{:>18}", metric.name())).collect::<String>());
+    let mut table =
+        format!("{:<20}{}\n", "module", metrics().map(|metric| format!("{:>18}", metric.name())).collect::<String>());
     for module in modules {
         let cells: String = metrics().map(|metric| format!("{:>18}", module.tally()[metric])).collect();
         table += &format!("{:<20}{cells}\n", module.name);
@@ -59,7 +60,10 @@ pub fn check(core: &Core, interrupts: &[Interrupt], out: &mut dyn Write) -> Resu
     }
     let probed = profile.takes_traps().then(|| csr_probe::on_core(&mut harness));
     if let Some(probed) = &probed
-        && !report("CSR probe", probed.as_ref().map(|csrs| format!("{} CSRs exist", csrs.len())).map_err(String::clone))?
+        && !report(
+            "CSR probe",
+            probed.as_ref().map(|csrs| format!("{} CSRs exist", csrs.len())).map_err(String::clone),
+        )?
     {
         return Ok(false);
     }
@@ -68,7 +72,11 @@ pub fn check(core: &Core, interrupts: &[Interrupt], out: &mut dyn Write) -> Resu
         writeln!(out, "\n{}", Proposal::new(core, &csrs, csr_probe::zero_tvals(&mut harness))?)?;
     }
     let titles = generated_mismatches(&mut harness)?;
-    writeln!(out, "\nMismatches in {GENERATED_PROGRAMS} generated programs, each a bug or a gap in the profile: {}", list(&titles))?;
+    writeln!(
+        out,
+        "\nMismatches in {GENERATED_PROGRAMS} generated programs, each a bug or a gap in the profile: {}",
+        list(&titles)
+    )?;
     writeln!(out, "Not compared at each instruction: {}", unseen(core))?;
     writeln!(out, "Not generated: {}", list(generator::untested(profile)))?;
     Ok(true)
@@ -92,14 +100,18 @@ fn unseen(core: &Core) -> String {
 fn agrees(harness: &mut Harness, image: &Image) -> Outcome {
     let verdict = harness.run(image);
     // A zero is always legal, and the probe proposes the rule for it.
-    let Some(mismatch) = verdict.mismatches.iter().find(|mismatch| !matches!(mismatch.kind, Kind::Tval { actual: 0, .. })) else {
+    let Some(mismatch) =
+        verdict.mismatches.iter().find(|mismatch| !matches!(mismatch.kind, Kind::Tval { actual: 0, .. }))
+    else {
         return match verdict.end {
             End::Stopped { .. } => Ok(format!("{} instructions in {} cycles", verdict.retired, verdict.cycles.0)),
             end => Err(format!("the program {end}. Look at profile.memory and profile.differences")),
         };
     };
     let suspects = match mismatch.kind {
-        Kind::NextPc { .. } => "the retirement's pc and next_pc, at whether valid is high exactly once for each instruction, and at the trap vector",
+        Kind::NextPc { .. } => {
+            "the retirement's pc and next_pc, at whether valid is high exactly once for each instruction, and at the trap vector"
+        }
         Kind::Encoding { .. } => "the retirement's instruction, and the bus's read data",
         Kind::NextPrivilege { .. } => "the retirement's privilege, which must be the mode before the instruction",
         Kind::Trap { .. } => "profile.isa, halts_on_trap and memory, and the retirement's trap and cause",
@@ -124,7 +136,8 @@ fn agrees(harness: &mut Harness, image: &Image) -> Outcome {
 fn takes_interrupts(harness: &mut Harness, interrupts: &[Interrupt]) -> Outcome {
     let profile = harness.core().profile.clone();
     if !profile.takes_traps() {
-        return Err("a core without Zicsr, or that halts on a trap, takes no standard interrupt. Remove `interrupts`".to_owned());
+        return Err("a core without Zicsr, or that halts on a trap, takes no standard interrupt. Remove `interrupts`"
+            .to_owned());
     }
     let (image, system) = (samples::interrupted(&profile), &mut harness.system);
     for (first, Interrupt { pin, cause }) in interrupts.iter().enumerate().rev() {
@@ -135,7 +148,9 @@ fn takes_interrupts(harness: &mut Harness, interrupts: &[Interrupt]) -> Outcome 
         }
         let taken = system.memory().read_u64(image.stop_address + samples::RESULTS as u64);
         if taken != cause | 1 << (profile.xlen().bits() - 1) {
-            return Err(format!("with {pin} and the pins after it high, mcause is {taken:#x}. Look at its cause, and its place in the list"));
+            return Err(format!(
+                "with {pin} and the pins after it high, mcause is {taken:#x}. Look at its cause, and its place in the list"
+            ));
         }
     }
     Ok(format!("{} give their causes, in their order", interrupts.len()))
@@ -149,7 +164,9 @@ fn generated_mismatches(harness: &mut Harness) -> Result<BTreeSet<String>> {
         let neutral = |_: &_, random: &mut Random| Ok(BlockPlan::from_action(&[0.0; BlockPlan::ACTIONS], random));
         let program = generator.generate(&plan, &mut Random::seed_from_u64(seed), neutral)?.program;
         let verdict = harness.run(&Layout::new(&profile).image(&program)?);
-        titles.extend(verdict.mismatches.iter().map(|mismatch| format!("\"{}\"", Explanation::of(mismatch).signature.title)));
+        titles.extend(
+            verdict.mismatches.iter().map(|mismatch| format!("\"{}\"", Explanation::of(mismatch).signature.title)),
+        );
     }
     Ok(titles)
 }

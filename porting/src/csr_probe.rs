@@ -45,15 +45,25 @@ fn probe(profile: &Profile, mut run: impl FnMut(&Image, &mut [u8]) -> bool) -> R
     let mut results = |csrs: &[Csr], body: &[Instruction]| {
         let mut bytes = vec![0; 2048 - RESULTS as usize];
         let has_ended = run(&samples::program(profile, body, &samples::skipping_handler()), &mut bytes);
-        has_ended.then_some(bytes).ok_or(format!("the core does not finish a program that tries {} to {}", csrs[0], csrs[csrs.len() - 1]))
+        has_ended.then_some(bytes).ok_or(format!(
+            "the core does not finish a program that tries {} to {}",
+            csrs[0],
+            csrs[csrs.len() - 1]
+        ))
     };
     let mut present = Vec::new();
     for csrs in Csr::all().collect::<Vec<_>>().chunks(ADDRESSES_IN_A_PROGRAM) {
-        let mut body = [samples::set(profile, 10, status::FS), vec![op::CSRRS.with([0, csr::MSTATUS.into(), 10])]].concat();
+        let mut body =
+            [samples::set(profile, 10, status::FS), vec![op::CSRRS.with([0, csr::MSTATUS.into(), 10])]].concat();
         for (&csr, place) in csrs.iter().zip(RESULTS..) {
-            body.extend([op::ADDI.with([11, 0, 0]), op::CSRRS.with([10, csr.into(), 0]), op::SB.with([11, place, DATA])]);
+            body.extend([
+                op::ADDI.with([11, 0, 0]),
+                op::CSRRS.with([10, csr.into(), 0]),
+                op::SB.with([11, place, DATA]),
+            ]);
         }
-        present.extend(csrs.iter().zip(results(csrs, &body)?).filter(|(_, trapped)| *trapped == 0).map(|(&csr, _)| csr));
+        present
+            .extend(csrs.iter().zip(results(csrs, &body)?).filter(|(_, trapped)| *trapped == 0).map(|(&csr, _)| csr));
     }
 
     // Clearing misa may take other CSRs' bits with it, so it goes last. The floating-point CSRs have no free bits.
@@ -61,7 +71,8 @@ fn probe(profile: &Profile, mut run: impl FnMut(&Image, &mut [u8]) -> bool) -> R
     let (floats, others): (Vec<_>, Vec<_>) = present.into_iter().partition(|&csr| csr <= csr::FCSR);
     let mut found: Csrs = floats.into_iter().map(|csr| (csr, [0; 4])).collect();
     for csrs in others.chunks(CSRS_IN_A_PROGRAM) {
-        let body: Vec<_> = csrs.iter().zip((0..).step_by(4)).flat_map(|(&csr, first)| write_and_read(profile, csr, first)).collect();
+        let body: Vec<_> =
+            csrs.iter().zip((0..).step_by(4)).flat_map(|(&csr, first)| write_and_read(profile, csr, first)).collect();
         let words: Vec<_> = results(csrs, &body)?.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect();
         found.extend(csrs.iter().copied().zip(words.as_chunks().0.iter().copied()));
     }
@@ -103,7 +114,8 @@ pub fn zero_tvals(harness: &mut Harness) -> Vec<u64> {
         let body = [trapping, op::CSRRS.with([10, csr::MTVAL.into(), 0]), samples::save(&profile, 10, 0)];
         let image = samples::program(&profile, &body, &samples::skipping_handler());
         system.start(&image);
-        system.run_to_end(&image, system.patience()) && system.memory().read_u64(image.stop_address + RESULTS as u64) == 0
+        system.run_to_end(&image, system.patience())
+            && system.memory().read_u64(image.stop_address + RESULTS as u64) == 0
     };
     [(2, write_to_read_only), (3, op::EBREAK.with([]))].into_iter().filter(gives_zero).map(|(cause, _)| cause).collect()
 }
@@ -113,7 +125,8 @@ pub fn on_spike(hart: &mut Hart) -> Result<Csrs, String> {
         hart.reset();
         image.segments.iter().for_each(|segment| hart.memory.write(segment.address, &segment.bytes));
         hart.set_pc(image.entry);
-        let has_ended = (0..20 * ADDRESSES_IN_A_PROGRAM).any(|_| hart.step().store.is_some_and(|store| store.address == image.stop_address));
+        let has_ended = (0..20 * ADDRESSES_IN_A_PROGRAM)
+            .any(|_| hart.step().store.is_some_and(|store| store.address == image.stop_address));
         hart.memory.read(image.stop_address + RESULTS as u64, results);
         has_ended
     })

@@ -5,7 +5,9 @@ use isa::{Csr, csr};
 /// Why a core need not have a CSR that Spike has, if it need not.
 pub fn may_be_absent(csr: Csr) -> Option<&'static str> {
     Some(match csr.0 {
-        0x10a | 0x30a | 0x31a | 0x310 | 0x312 | 0xf15 => "These came after version 1.11 of the privileged specification.",
+        0x10a | 0x30a | 0x31a | 0x310 | 0x312 | 0xf15 => {
+            "These came after version 1.11 of the privileged specification."
+        }
         0x3a0..=0x3ef => "PMP is optional, and entries above the sixteenth came after version 1.11.",
         0xc01 | 0xc81 => "Reads of time may trap, for M-mode software to emulate.",
         0xc00 | 0xc02 | 0xc80 | 0xc82 => "The unprivileged counters are optional.",
@@ -26,7 +28,9 @@ pub fn optional_bits(csr: Csr) -> Option<u64> {
         csr::MTVEC | csr::STVEC => !2,
         // Bits 5 and 6 of each entry are reserved.
         Csr(0x3a0..=0x3af) => 0x9f9f_9f9f_9f9f_9f9f,
-        csr::MISA | csr::MIDELEG | csr::MIE | csr::MIP | csr::SIE | csr::SIP | csr::MTVAL | csr::STVAL | csr::SATP => u64::MAX,
+        csr::MISA | csr::MIDELEG | csr::MIE | csr::MIP | csr::SIE | csr::SIP | csr::MTVAL | csr::STVAL | csr::SATP => {
+            u64::MAX
+        }
         csr::MCOUNTEREN | csr::SCOUNTEREN | csr::MCOUNTINHIBIT | csr::MENVCFG | csr::SENVCFG => u64::MAX,
         Csr(0x323..=0x33f | 0x3b0..=0x3ef) => u64::MAX,
         _ => return None,

@@ -35,7 +35,8 @@ impl Proposal {
         let known = describe(&core.profile);
         proposal.features = describe(&profile).into_iter().filter(|line| !known.contains(line)).collect();
 
-        let expected = csr_probe::on_spike(&mut Hart::new(&core.spike, &profile)?).map_err(|error| anyhow!("on Spike, {error}"))?;
+        let expected = csr_probe::on_spike(&mut Hart::new(&core.spike, &profile)?)
+            .map_err(|error| anyhow!("on Spike, {error}"))?;
         let has_event_counters = actual.iter().any(|(&csr, readings)| freedom::counts_events(csr) && readings[0] != 0);
         for csr in Csr::all().filter(|&csr| !profile.is_unmodelled(csr)) {
             match (expected.get(&csr), actual.get(&csr)) {
@@ -44,17 +45,33 @@ impl Proposal {
                     Some(reason) => proposal.add(csr, "absent", reason, "absent: { csrs: CSRS }"),
                     None => proposal.violation(csr, "must exist, but an access traps"),
                 },
-                (_, Some(_)) if csr.is_custom() => proposal.add(csr, "custom-csrs", "These are the vendor's own.", "unmodelled: { csrs: CSRS }"),
-                (expected, actual) if freedom::is_trigger(csr) && expected != actual => {
-                    proposal.add(csr, "triggers", "Each core chooses what its triggers can do.", "unmodelled: { csrs: CSRS }");
+                (_, Some(_)) if csr.is_custom() => {
+                    proposal.add(csr, "custom-csrs", "These are the vendor's own.", "unmodelled: { csrs: CSRS }")
                 }
-                (None, Some(_)) if profile.rules().any(|rule| matches!(rule, Rule::Absent { csrs } if csrs.contains(csr))) => {
+                (expected, actual) if freedom::is_trigger(csr) && expected != actual => {
+                    proposal.add(
+                        csr,
+                        "triggers",
+                        "Each core chooses what its triggers can do.",
+                        "unmodelled: { csrs: CSRS }",
+                    );
+                }
+                (None, Some(_))
+                    if profile.rules().any(|rule| matches!(rule, Rule::Absent { csrs } if csrs.contains(csr))) =>
+                {
                     proposal.features.push(format!("# {csr} exists, so take it out of its `absent` rule"));
                 }
                 (None, Some(_)) if matches!(csr.0, 0x3a0..=0x3ef) => {
-                    proposal.add(csr, "idle-pmp", "PMP registers may exist and be hardwired to zero.", "unmodelled: { csrs: CSRS }");
+                    proposal.add(
+                        csr,
+                        "idle-pmp",
+                        "PMP registers may exist and be hardwired to zero.",
+                        "unmodelled: { csrs: CSRS }",
+                    );
                 }
-                (None, Some(_)) => proposal.violation(csr, "must trap, unless the core has an extension that profile.isa leaves out"),
+                (None, Some(_)) => {
+                    proposal.violation(csr, "must trap, unless the core has an extension that profile.isa leaves out")
+                }
                 (Some(_), Some(_)) if freedom::counts_events(csr) && has_event_counters => proposal.own(csr, &profile),
                 (Some(&expected), Some(&actual)) => proposal.compare(csr, expected, actual, &profile),
             }
@@ -79,7 +96,12 @@ impl Proposal {
         let mask = profile.xlen().mask();
         if profile.core_chosen_bits(csr) & mask != mask {
             let rule = format!("core_chosen: {{ csrs: CSRS, mask: {mask:#x} }}");
-            self.add(csr, "identity-and-counts", "Identifiers, time and counts of events depend on the implementation.", rule);
+            self.add(
+                csr,
+                "identity-and-counts",
+                "Identifiers, time and counts of events depend on the implementation.",
+                rule,
+            );
         }
     }
 
@@ -97,7 +119,12 @@ impl Proposal {
         let other = (expected[2] ^ actual[2]) & compared & !writable(expected) & !writable(actual);
         let switches = if matches!(csr, csr::MSTATUS | csr::SSTATUS) { extra & WIDTH_AND_ENDIANNESS } else { 0 };
         let extra = extra & !switches;
-        for (bits, what) in [(lost, "must be writable"), (switches, "may be writable only if they do change the endianness or XLEN"), (extra, "must not be writable"), (other, "read wrongly")] {
+        for (bits, what) in [
+            (lost, "must be writable"),
+            (switches, "may be writable only if they do change the endianness or XLEN"),
+            (extra, "must not be writable"),
+            (other, "read wrongly"),
+        ] {
             if bits & !optional != 0 {
                 self.violation(csr, format!("bits {:#x} {what}", bits & !optional));
             }
@@ -109,13 +136,23 @@ impl Proposal {
         }
         if chosen != 0 {
             let rule = format!("core_chosen: {{ csrs: CSRS, mask: {chosen:#x} }}");
-            self.add(csr, "extra-bits", "These bits are WARL, and the core implements them otherwise than Spike.", rule);
+            self.add(
+                csr,
+                "extra-bits",
+                "These bits are WARL, and the core implements them otherwise than Spike.",
+                rule,
+            );
         }
         // The probe itself has set mtvec.
         if (expected[0] ^ actual[0]) & writable(expected) & writable(actual) != 0 && csr != csr::MTVEC {
             match csr == csr::MSTATUS && actual[0] & (1 << 3 | 1 << 17) != 0 {
                 true => self.violation(csr, "MIE and MPRV must be 0 after reset"),
-                false => self.add(csr, "reset", "The value after reset is unspecified.", format!("reset: {{ csrs: CSRS, value: {:#x} }}", actual[0])),
+                false => self.add(
+                    csr,
+                    "reset",
+                    "The value after reset is unspecified.",
+                    format!("reset: {{ csrs: CSRS, value: {:#x} }}", actual[0]),
+                ),
             }
         }
     }
@@ -129,19 +166,34 @@ impl Proposal {
                     self.violation(csr, "MPP holds the reserved value 2");
                 }
                 if third & status::FS == status::FS && expected[3] & status::FS != status::FS {
-                    self.add(csr::MSTATUS, "fs-two-states", "A core may track FS as only off or dirty.", "fs_off_or_dirty");
+                    self.add(
+                        csr::MSTATUS,
+                        "fs-two-states",
+                        "A core may track FS as only off or dirty.",
+                        "fs_off_or_dirty",
+                    );
                 }
                 true
             }
-            csr::MTVEC | csr::STVEC if third & 1 == 1 && third != expected[3] && (third & !3).trailing_zeros() > (direct & !3).trailing_zeros() => {
-                let rule = format!("vector_alignment: {{ csrs: CSRS, bytes: {} }}", 1_u64 << (third & !3).trailing_zeros().min(63));
+            csr::MTVEC | csr::STVEC
+                if third & 1 == 1
+                    && third != expected[3]
+                    && (third & !3).trailing_zeros() > (direct & !3).trailing_zeros() =>
+            {
+                let rule = format!(
+                    "vector_alignment: {{ csrs: CSRS, bytes: {} }}",
+                    1_u64 << (third & !3).trailing_zeros().min(63)
+                );
                 self.add(csr, "vector-alignment", "Vectored mode may align the base more strictly.", rule);
                 false
             }
             csr::MEPC | csr::SEPC | csr::MTVAL | csr::STVAL if third != expected[3] => {
                 let bits = (33..64).rev().find(|&bits| sign_extend(STRIPES, bits) | 1 == third | 1);
                 let reason = "epc and tval need hold only valid addresses.";
-                bits.inspect(|bits| self.add(csr, "narrow-addresses", reason, format!("address_bits: {{ bits: {bits} }}"))).is_some()
+                bits.inspect(|bits| {
+                    self.add(csr, "narrow-addresses", reason, format!("address_bits: {{ bits: {bits} }}"))
+                })
+                .is_some()
             }
             _ => false,
         }
@@ -153,7 +205,8 @@ fn features(profile: &Profile, csrs: &Csrs) -> Profile {
     let mut profile = profile.clone();
     let misa = csrs.get(&csr::MISA).map_or(0, |readings| readings[0]);
     let has = |letter: char| misa >> (letter as u8 - b'a') & 1 == 1;
-    let (mut letters, mut words): (Vec<_>, Vec<_>) = profile.isa.names.iter().cloned().partition(|name| name.len() == 1);
+    let (mut letters, mut words): (Vec<_>, Vec<_>) =
+        profile.isa.names.iter().cloned().partition(|name| name.len() == 1);
     if has('i') || has('e') {
         letters = "iemafdqcbvh".chars().filter(|&letter| has(letter)).map(String::from).collect();
         profile.modes = [(Privilege::Machine, true), (Privilege::Supervisor, has('s')), (Privilege::User, has('u'))]
@@ -176,14 +229,18 @@ fn features(profile: &Profile, csrs: &Csrs) -> Profile {
         (Some([_, sv39, ..]), Xlen::Rv64) if sv39 >> 60 == 8 => Translation::Sv39,
         _ => Translation::Bare,
     };
-    let addresses: Vec<_> = csrs.range(csr::PMPADDR0..=Csr(0x3ef)).map(|(_, [_, ones, ..])| *ones).filter(|&ones| ones != 0).collect();
-    profile.pmp = addresses.first().map(|ones| Pmp { entries: addresses.len() as u32, granularity: 4 << ones.trailing_zeros().min(40) });
+    let addresses: Vec<_> =
+        csrs.range(csr::PMPADDR0..=Csr(0x3ef)).map(|(_, [_, ones, ..])| *ones).filter(|&ones| ones != 0).collect();
+    profile.pmp = addresses
+        .first()
+        .map(|ones| Pmp { entries: addresses.len() as u32, granularity: 4 << ones.trailing_zeros().min(40) });
     profile
 }
 
 fn describe(profile: &Profile) -> Vec<String> {
     let modes = Privilege::ALL.into_iter().rev().filter(|&mode| profile.has_mode(mode));
-    let pmp = profile.pmp.map(|Pmp { entries, granularity }| format!("{{ entries: {entries}, granularity: {granularity} }}"));
+    let pmp =
+        profile.pmp.map(|Pmp { entries, granularity }| format!("{{ entries: {entries}, granularity: {granularity} }}"));
     vec![
         format!("isa: {}", profile.isa.text),
         format!("modes: {:?}", modes.collect::<Vec<_>>()).to_lowercase(),

@@ -7,7 +7,11 @@ use verilated::{Interface, Port};
 
 /// The lower-case words of a port's name, without marks of direction.
 fn words(name: &str) -> Vec<String> {
-    name.to_lowercase().split(['_', '.']).filter(|word| !matches!(*word, "i" | "in" | "io" | "")).map(String::from).collect()
+    name.to_lowercase()
+        .split(['_', '.'])
+        .filter(|word| !matches!(*word, "i" | "in" | "io" | ""))
+        .map(String::from)
+        .collect()
 }
 
 fn holds(port: &Port, parts: &[&str]) -> bool {
@@ -58,7 +62,8 @@ pub fn interrupt_cause(port: &Port) -> Option<u64> {
 fn prefixes(ports: &[Port]) -> Vec<String> {
     let names = ports.iter().map(|port| Port::root(&port.name));
     let names = names.map(|name| name.strip_prefix("i_").or_else(|| name.strip_prefix("o_")).unwrap_or(name));
-    let starts: BTreeSet<_> = names.flat_map(|name| name.match_indices('_').map(|(at, _)| &name[..=at])).chain([""]).collect();
+    let starts: BTreeSet<_> =
+        names.flat_map(|name| name.match_indices('_').map(|(at, _)| &name[..=at])).chain([""]).collect();
     let mut starts: Vec<_> = starts.into_iter().map(String::from).collect();
     starts.sort_by_key(String::len);
     starts

@@ -49,7 +49,8 @@ pub fn program(profile: &Profile, body: &[Instruction], handler: &[Instruction])
     }
     start.push(op::JAL.with([0, BODY as i64 - 4 * start.len() as i64]));
     let parts = [(code, start), (code + BODY, [body, &stop(profile)].concat()), (vector, handler.to_vec())];
-    let mut segments: Vec<_> = parts.iter().map(|(address, code)| Segment { address: *address, bytes: Instruction::bytes(code) }).collect();
+    let mut segments: Vec<_> =
+        parts.iter().map(|(address, code)| Segment { address: *address, bytes: Instruction::bytes(code) }).collect();
     segments.push(Segment { address: data, bytes: vec![0; 4096] });
     Image { xlen: profile.xlen(), entry: code, stop_address: data, segments, bus_seed: 0, bounds: None }
 }
@@ -61,7 +62,8 @@ pub fn simple_programs(profile: &Profile) -> Vec<(&'static str, Image)> {
         let saved = steps.iter().zip(0..).flat_map(|(&step, result)| [step, save(profile, 10, result)]);
         program(profile, &[operands.clone(), set(profile, 10, 0), saved.collect()].concat(), handler)
     };
-    let with_operands = |opcodes: &[&isa::Opcode]| opcodes.iter().map(|opcode| opcode.with([10, 12, 13])).collect::<Vec<_>>();
+    let with_operands =
+        |opcodes: &[&isa::Opcode]| opcodes.iter().map(|opcode| opcode.with([10, 12, 13])).collect::<Vec<_>>();
     // The last line of the 2 KiB that one register reaches.
     let far = 0x7c0;
 
@@ -83,15 +85,25 @@ pub fn simple_programs(profile: &Profile) -> Vec<(&'static str, Image)> {
         ),
         (
             "branches and jumps",
-            computing(&[op::ADDI.with([14, 0, 9]), op::JAL.with([10, 8]), op::ADDI.with([14, 14, -1]), op::BNE.with([14, 0, -8])], &[]),
+            computing(
+                &[
+                    op::ADDI.with([14, 0, 9]),
+                    op::JAL.with([10, 8]),
+                    op::ADDI.with([14, 14, -1]),
+                    op::BNE.with([14, 0, -8]),
+                ],
+                &[],
+            ),
         ),
     ];
     if profile.has(Extension::M) {
-        programs.push(("multiply and divide", computing(&with_operands(&[&op::MUL, &op::DIV, &op::MULH, &op::REMU]), &[])));
+        programs
+            .push(("multiply and divide", computing(&with_operands(&[&op::MUL, &op::DIV, &op::MULH, &op::REMU]), &[])));
     }
     let read = |csr: isa::Csr| op::CSRRS.with([10, csr.into(), 0]);
     if profile.takes_traps() {
-        let steps = [op::CSRRW.with([0, csr::MSCRATCH.into(), 12]), read(csr::MSCRATCH), Instruction(0), read(csr::MCAUSE)];
+        let steps =
+            [op::CSRRW.with([0, csr::MSCRATCH.into(), 12]), read(csr::MSCRATCH), Instruction(0), read(csr::MCAUSE)];
         programs.push(("CSRs and a trap", computing(&steps, &skipping_handler())));
     }
     if profile.has(Extension::F) {
@@ -121,7 +133,12 @@ fn user_mode(profile: &Profile) -> Image {
     if profile.pmp.is_some() {
         body.extend([write(csr::PMPADDR0, u64::MAX), write(csr::PMPCFG0, 0x1f)].concat());
     }
-    body.extend([op::AUIPC.with([14, 0]), op::ADDI.with([14, 14, 16]), op::CSRRW.with([0, csr::MEPC.into(), 14]), op::MRET.with([])]);
+    body.extend([
+        op::AUIPC.with([14, 0]),
+        op::ADDI.with([14, 14, 16]),
+        op::CSRRW.with([0, csr::MEPC.into(), 14]),
+        op::MRET.with([]),
+    ]);
     // This traps only outside M-mode.
     body.extend([op::ADDI.with([11, 0, 0]), op::CSRRS.with([10, csr::MSCRATCH.into(), 0]), save(profile, 11, 0)]);
     program(profile, &body, &skipping_handler())

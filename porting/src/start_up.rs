@@ -22,7 +22,8 @@ pub fn first_fault(core: &Core) -> Result<Option<String>> {
 
 type Step = fn(&mut Harness) -> Outcome;
 
-pub const STEPS: [(&str, Step); 3] = [("reset", reset), ("first fetch", first_fetch), ("first retirement", first_retirement)];
+pub const STEPS: [(&str, Step); 3] =
+    [("reset", reset), ("first fetch", first_fetch), ("first retirement", first_retirement)];
 
 /// Runs until the first read on a bus.
 fn wait_for_fetch(harness: &mut Harness) -> Option<(u64, u64)> {
@@ -37,10 +38,14 @@ fn wait_for_fetch(harness: &mut Harness) -> Option<(u64, u64)> {
 
 fn reset(harness: &mut Harness) -> Outcome {
     if wait_for_fetch(harness).is_none() && harness.system.fetches_in_reset() {
-        return Err("the core fetches while it should be in reset, and not afterwards. Look at rtl.reset.active_low".to_owned());
+        return Err(
+            "the core fetches while it should be in reset, and not afterwards. Look at rtl.reset.active_low".to_owned()
+        );
     }
     match harness.system.model.failure() {
-        Some(failure) => Err(format!("{}:{} fails straight after reset: {}", failure.file, failure.line, failure.message)),
+        Some(failure) => {
+            Err(format!("{}:{} fails straight after reset: {}", failure.file, failure.line, failure.message))
+        }
         None => Ok("the core leaves reset".to_owned()),
     }
 }
@@ -48,7 +53,9 @@ fn reset(harness: &mut Harness) -> Outcome {
 fn first_fetch(harness: &mut Harness) -> Outcome {
     let reset_pc = harness.core().profile.reset_pc;
     match wait_for_fetch(harness) {
-        Some((cycle, address)) if address / LINE_BYTES == reset_pc / LINE_BYTES => Ok(format!("{address:#x}, in cycle {cycle}")),
+        Some((cycle, address)) if address / LINE_BYTES == reset_pc / LINE_BYTES => {
+            Ok(format!("{address:#x}, in cycle {cycle}"))
+        }
         _ if harness.core().has_arrays() => Ok("not seen, since the core has memory of its own".to_owned()),
         Some((_, address)) => Err(format!(
             "the core first reads {address:#x}, but profile.reset_pc is {reset_pc:#x}. Correct that, or tie the core's boot address"
@@ -62,7 +69,8 @@ fn first_fetch(harness: &mut Harness) -> Outcome {
 
 fn first_retirement(harness: &mut Harness) -> Outcome {
     let (profile, mut first) = (harness.core().profile.clone(), None);
-    let verdict = harness.trace(&samples::program(&profile, &[], &[]), |retirement| _ = first.get_or_insert(*retirement));
+    let verdict =
+        harness.trace(&samples::program(&profile, &[], &[]), |retirement| _ = first.get_or_insert(*retirement));
     match (first, verdict.end) {
         (None, End::Stopped { .. }) => Ok("not seen, but the first program stores to tohost".to_owned()),
         (None, _) if harness.core().unseen().is_none() => Err("the first program never stores to tohost. Look at the bus's write signals, \

@@ -133,7 +133,11 @@ impl Hart {
         let legal = self.profile.rules().fold(written, |value, rule| match (rule, csr) {
             (Rule::Implemented { csrs, mask }, _) if csrs.contains(csr) => value & mask,
             (Rule::FsOffOrDirty, csr::MSTATUS | csr::SSTATUS) if value & status::FS != 0 => value | status::FS,
-            (Rule::VectorAlignment { bytes, csrs }, csr::MTVEC | csr::STVEC) if value & 1 == 1 && csrs.as_ref().is_none_or(|csrs| csrs.contains(csr)) => value & !(bytes - 1) | 1,
+            (Rule::VectorAlignment { bytes, csrs }, csr::MTVEC | csr::STVEC)
+                if value & 1 == 1 && csrs.as_ref().is_none_or(|csrs| csrs.contains(csr)) =>
+            {
+                value & !(bytes - 1) | 1
+            }
             (Rule::AddressBits { bits }, csr::MEPC | csr::SEPC | csr::MTVAL | csr::STVAL) => sign_extend(value, *bits),
             _ => value,
         });

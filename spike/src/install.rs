@@ -16,6 +16,8 @@ const SHIM: &str = include_str!("shim.cpp");
 /// A Spike that is ready to make harts.
 #[derive(Clone, Debug)]
 pub struct Spike {
+    /// The folder that holds `include` and `lib`.
+    pub prefix: PathBuf,
     pub(crate) shim: PathBuf,
     /// Spike extension libraries, which model custom instructions and CSRs.
     pub libraries: Vec<PathBuf>,
@@ -39,7 +41,7 @@ impl Spike {
             compile(&compiler, &prefix, &library, folder)
                 .with_context(|| format!("cannot build against the Spike in {}", prefix.display()))
         })?;
-        Ok(Self { shim: folder.join("shim.so"), libraries: Vec::new() })
+        Ok(Self { prefix, shim: folder.join("shim.so"), libraries: Vec::new() })
     }
 
     /// Why Spike cannot be a core with this profile, if it cannot. `Hart::new` would then end the process.
@@ -91,7 +93,8 @@ fn compile(compiler: &Compiler, prefix: &Path, library: &Path, folder: &Path) ->
     let abi = format!("-D_GLIBCXX_USE_CXX11_ABI={}", u8::from(new_abi));
     let mut flags = ["-std=c++2a", "-fno-access-control", &abi, "-I"].map(OsString::from).to_vec();
     flags.push(prefix.join("include").into());
-    let mut link = ["-Wl,--no-undefined", "-lriscv", "-ldl", "-Xlinker", "-rpath", "-Xlinker"].map(OsString::from).to_vec();
+    let mut link =
+        ["-Wl,--no-undefined", "-lriscv", "-ldl", "-Xlinker", "-rpath", "-Xlinker"].map(OsString::from).to_vec();
     link.extend([prefix.join("lib").into(), "-L".into(), prefix.join("lib").into()]);
     compiler.build_library(
         "the Spike shim",

@@ -40,7 +40,8 @@ impl<'a> Regions<'a> {
     /// `None` where nothing is mapped.
     fn permissions(&mut self, address: u64, bytes: usize) -> Option<Permissions> {
         let region = self.profile.region(address, bytes as u64);
-        self.strayed |= region.map_or(self.profile.unmapped == Unmapped::Never, |region| region.kind == RegionKind::Device);
+        self.strayed |=
+            region.map_or(self.profile.unmapped == Unmapped::Never, |region| region.kind == RegionKind::Device);
         region.map(|region| region.permissions())
     }
 }
@@ -48,7 +49,9 @@ impl<'a> Regions<'a> {
 impl Bus for Regions<'_> {
     fn read(&mut self, kind: AccessKind, address: u64, bytes: &mut [u8]) -> bool {
         match (self.permissions(address, bytes.len()), self.profile.unmapped, kind) {
-            (_, _, AccessKind::Reserve) => return self.profile.region(address, 1).is_some_and(|region| region.takes_atomics()),
+            (_, _, AccessKind::Reserve) => {
+                return self.profile.region(address, 1).is_some_and(|region| region.takes_atomics());
+            }
             (Some(may), _, AccessKind::Fetch) if may.execute => self.memory.read(address, bytes),
             (Some(may), _, AccessKind::Load) if may.read => self.memory.read(address, bytes),
             (None, Unmapped::Reads(byte), _) => bytes.fill(byte),
@@ -77,7 +80,9 @@ fn joined(before: Option<Access>, address: u64, bytes: &[u8]) -> Access {
     let value = bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte));
     let bytes = bytes.len() as u64;
     match before.filter(|before| before.bytes + bytes <= 8) {
-        Some(before) => Access { bytes: before.bytes + bytes, value: before.value | value << (8 * before.bytes), ..before },
+        Some(before) => {
+            Access { bytes: before.bytes + bytes, value: before.value | value << (8 * before.bytes), ..before }
+        }
         None => Access { address, bytes, value },
     }
 }

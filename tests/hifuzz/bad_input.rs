@@ -1,18 +1,11 @@
 //! Each mistake gets exit code 2 and a message that names the file and the cause.
 
 use std::fs;
-use std::path::Path;
 
 use corpus::TestCase;
 use tempfile::tempdir;
 
 use crate::common::*;
-
-#[track_caller]
-fn refuses(folder: &Path, arguments: &str, words: &[&str]) {
-    let message = run(folder, arguments).exits(2).err;
-    assert!(words.iter().all(|word| message.contains(word)) && !message.contains("panicked"), "{arguments}: {message}");
-}
 
 #[test]
 fn mistyped_options_and_targets() {
@@ -22,7 +15,7 @@ fn mistyped_options_and_targets() {
     refuses(folder.path(), "--cores 100000", &["none of the cores"]);
     refuses(folder.path(), "--time soon", &["soon"]);
     refuses(folder.path(), "--strategy randon", &["randon", "random"]);
-    refuses(folder.path(), "--target rockett", &["rockett", "give rocket"]);
+    refuses(folder.path(), "--target rockett", &["rockett", "give boom, cva6, ibex, picorv32, rocket"]);
     refuses(folder.path(), "--target mine.yaml", &["mine.yaml", "No such file"]);
     assert_eq!(names_in(folder.path()), [""; 0]);
 }
@@ -47,18 +40,55 @@ fn mistakes_in_a_configuration() {
 #[test]
 fn mistakes_in_a_manifest() {
     let folder = tempdir().unwrap();
-    let manifest = fs::read_to_string(rocket_folder().join("target.yaml")).unwrap();
+    let manifest = fs::read_to_string(target_folder("rocket").join("target.yaml")).unwrap();
     for (old, new, cause) in [
         ("  clock: clock", "  clok: clock", "clok"),
         ("version: 1", "version: 2", "version 2"),
         ("isa: rv64", "isa: rv128", "rv128"),
         ("csrs: time", "csrs: tyme", "tyme"),
         ("data: { base: 0x80080000", "data: { base: 0x80040000", "overlap"),
-        ("- hardfloat.sv", "- missing.sv", "missing.sv"),
     ] {
         fs::write(folder.path().join("my.yaml"), manifest.replacen(old, new, 1)).unwrap();
         refuses(folder.path(), "target build my.yaml", &["my.yaml", cause]);
     }
+}
+
+#[test]
+fn a_wrong_name_in_a_manifest_gets_its_line_and_the_nearest_valid_one() {
+    let folder = tempdir().unwrap();
+    for (old, new, nearest) in [
+        ("rtl/ibex_top.sv", "rtl/ibex_tpo.sv", "ibex_top.sv"),
+        ("$LOWRISC/ip/prim/rtl/prim_mubi", "$LOWRISK/ip/prim/rtl/prim_mubi", "LOWRISC"),
+        ("top: ibex_top", "top: ibx_top", "ibex_top"),
+        ("  clock: clk_i", "  parameters: { PMPEnabel: 1 }\n  clock: clk_i", "PMPEnable"),
+        ("clock: clk_i", "clock: clock_i", "clk_i"),
+        ("scan_rst_ni", "scan_rst_n", "scan_rst_ni"),
+        ("pin: irq_timer_i", "pin: irq_time_i", "irq_timer_i"),
+        ("prefix: data_", "prefix: dat_", "data_req_o"),
+        ("pc_wdata: null", "pc_wdate: null", "pc_wdata"),
+        ("u_ibex_core.csr_mtval", "u_ibex_core.csr_mtvall", "csr_mtval"),
+        ("dut.u_ibex_core.exc_cause", "dut.u_ibex_cor.exc_cause", "u_ibex_core"),
+        ("exc_cause.lower_cause", "exc_cause.lower_case", "lower_cause"),
+        ("u_ibex_core.if_stage_i", "u_ibex_core.if_stage", "u_ibex_core.if_stage_i"),
+        ("_zifencei_", "_zifence_", "zifencei"),
+    ] {
+        let text = copy_target("ibex", folder.path(), &[(old, new)]);
+        let line = text[..text.find(new).unwrap()].matches('\n').count() + 1;
+        refuses(
+            folder.path(),
+            "target build my.yaml",
+            &[&format!("my.yaml:{line}: "), &format!("the nearest is {nearest}")],
+        );
+    }
+}
+
+#[test]
+fn rtl_that_does_not_compile_is_named_with_its_line() {
+    let folder = tempdir().unwrap();
+    let rtl = "module core (input clock, output y);\r\n  wire ready = 1;\r\n  assign y = raedy & clock;\r\nendmodule";
+    fs::write(folder.path().join("my core.sv"), format!("`default_nettype none\r\n{rtl}")).unwrap();
+    refuses(folder.path(), "target new --top core 'my core.sv'", &["my core.sv:4", "raedy", "'ready'"]);
+    assert_eq!(names_in(folder.path()), ["my core.sv"]);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::process::{Child, Stdio};
 use std::time::Duration;
 
 use corpus::{ElfOptions, TestCase};
-use harness::{Harness, Instrumentation};
+use harness::Harness;
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use tempfile::tempdir;
 
@@ -70,7 +70,7 @@ fn the_corpus_holds_the_coverage_of_all_workers_and_runs() {
     assert_eq!(summary["programs"], 30);
     assert!(corpus.len() > earlier.len() && earlier.iter().all(|name| corpus.contains(name)));
 
-    let mut harness = Harness::new(&rocket(Instrumentation::Coverage)).unwrap();
+    let mut harness = Harness::new(&bundled("rocket")).unwrap();
     let mut points = std::collections::HashSet::new();
     for name in corpus {
         let test_case = TestCase::read(&out.join("corpus").join(name), ElfOptions::default()).unwrap();

@@ -4,7 +4,7 @@ use std::process::{Command, Output};
 
 use corpus::{Image, Segment};
 use harness::{Core, Instrumentation, Manifest, Tools};
-use isa::{Instruction, Reg, Xlen, csr, load_constant, op};
+use isa::{Csr, Instruction, Reg, Xlen, csr, load_constant, op};
 use serde_json::Value;
 use toolchain::Cache;
 
@@ -70,20 +70,83 @@ pub fn is_instret_bug(id: &str) -> bool {
     matches!(id, "minstret-wrong-value-read" | "instret-wrong-value-read")
 }
 
-pub fn rocket_folder() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("targets/rocket")
+#[track_caller]
+pub fn refuses(folder: &Path, arguments: &str, words: &[&str]) {
+    let message = run(folder, arguments).exits(2).err;
+    assert!(words.iter().all(|word| message.contains(word)) && !message.contains("panicked"), "{arguments}: {message}");
 }
 
-pub fn manifest() -> Manifest {
-    Manifest::read(&rocket_folder().join("target.yaml")).unwrap()
+/// The titles of the findings of a short seeded campaign into `out`.
+#[track_caller]
+pub fn fuzz(folder: &Path, arguments: &str, out: &str) -> Vec<String> {
+    run(folder, &format!("{arguments} {} --seed 1 --out {out}", cores(1))).exits(0);
+    titles(&folder.join(out))
 }
 
-pub fn rocket(instrumentation: Instrumentation) -> Core {
-    manifest().build(instrumentation, &Tools::default(), &Cache::of_user().unwrap()).unwrap()
+pub fn titles(out: &Path) -> Vec<String> {
+    let title =
+        |id: String| json(&out.join("crashes").join(id).join("finding.json"))["title"].as_str().unwrap().to_owned();
+    names_in(&out.join("crashes")).into_iter().map(title).collect()
+}
+
+pub fn target_folder(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("targets").join(name)
+}
+
+pub fn manifest(name: &str) -> Manifest {
+    Manifest::read(&target_folder(name).join("target.yaml")).unwrap()
+}
+
+/// Copies a bundled target into `folder`, with these replacements in its manifest, `my.yaml`.
+#[track_caller]
+pub fn copy_target(name: &str, folder: &Path, edits: &[(&str, &str)]) -> String {
+    for file in names_in(&target_folder(name)) {
+        fs::copy(target_folder(name).join(&file), folder.join(file)).unwrap();
+    }
+    edit(&folder.join("target.yaml"), &folder.join("my.yaml"), edits)
+}
+
+#[track_caller]
+pub fn edit(from: &Path, to: &Path, edits: &[(&str, &str)]) -> String {
+    let mut text = fs::read_to_string(from).unwrap();
+    for (old, new) in edits {
+        assert!(text.contains(old), "{old} is not in {text}");
+        text = text.replacen(old, new, 1);
+    }
+    fs::write(to, &text).unwrap();
+    text
+}
+
+pub fn build(name: &str, instrumentation: &Instrumentation) -> Core {
+    manifest(name).build(instrumentation, &Tools::default(), &Cache::of_user().unwrap()).unwrap()
+}
+
+pub fn bundled(name: &str) -> Core {
+    build(name, &Instrumentation::default())
+}
+
+pub fn read(csr: Csr) -> Vec<Instruction> {
+    vec![op::CSRRS.with([6, csr.into(), 0])]
+}
+
+pub fn write(csr: Csr, value: u64) -> Vec<Instruction> {
+    [set(5, value), vec![op::CSRRW.with([0, csr.into(), 5])]].concat()
 }
 
 pub fn set(rd: u8, value: u64) -> Vec<Instruction> {
     load_constant(Reg::from(rd), value, Xlen::Rv64)
+}
+
+pub fn set32(rd: u8, value: u64) -> Vec<Instruction> {
+    load_constant(Reg::from(rd), value, Xlen::Rv32)
+}
+
+/// An RV32 program with no trap handler, that runs `body` and stores 1 to `tohost`.
+pub fn program32(body: &[&[Instruction]]) -> Image {
+    let end = [set32(14, TOHOST), set32(15, 1), vec![op::SW.with([15, 0, 14]), op::JAL.with([0, 0])]].concat();
+    let mut image = Image { xlen: Xlen::Rv32, ..program(&[]) };
+    image.segments[0].bytes = Instruction::bytes(&[body.concat(), end].concat());
+    image
 }
 
 /// A program that runs `body` and stores 1 to `tohost`. After a trap it goes on at the next

@@ -1,17 +1,13 @@
 //! Each tolerated difference is needed, and tolerates only what it names.
 
 use corpus::Image;
-use harness::{Core, End, Harness, Instrumentation};
+use harness::{Core, End, Harness};
 use isa::{Csr, Instruction, csr, op};
 
 use crate::common::*;
 
-fn read(csr: Csr) -> Vec<Instruction> {
-    vec![op::CSRRS.with([6, csr.into(), 0])]
-}
-
 fn write_and_read(csr: Csr, value: u64) -> Vec<Instruction> {
-    [set(5, value), vec![op::CSRRW.with([0, csr.into(), 5])], read(csr)].concat()
+    [write(csr, value), read(csr)].concat()
 }
 
 fn load_from(address: u64) -> Vec<Instruction> {
@@ -56,7 +52,7 @@ fn mismatches(core: &Core, image: &Image) -> (usize, End) {
 
 #[test]
 fn each_of_rocket_s_differences_is_a_mismatch_without_its_entry() {
-    let rocket = rocket(Instrumentation::Coverage);
+    let rocket = bundled("rocket");
     for (index, difference) in rocket.profile.differences.iter().enumerate() {
         let (name, image) = (&difference.name, program(&[&witness(&difference.name)]));
         let (count, end) = mismatches(&rocket, &image);
@@ -73,9 +69,43 @@ fn each_of_rocket_s_differences_is_a_mismatch_without_its_entry() {
 fn a_store_conditional_may_fail_where_spike_s_would_succeed() {
     let body = [op::LR_D.with([0, 6, 31]), op::LD.with([7, 0, 31]), op::SC_D.with([0, 6, 31, 31])];
     let mut result = None;
-    let mut harness = Harness::new(&rocket(Instrumentation::Coverage)).unwrap();
+    let mut harness = Harness::new(&bundled("rocket")).unwrap();
     let verdict = harness.trace(&program(&[&body]), |retired| {
-        result = result.or((retired.instruction == Some(body[2])).then_some(retired.value));
+        result = result.or(retired.value.filter(|_| retired.instruction == Some(body[2])));
     });
     assert_eq!((result, verdict.mismatches.len()), (Some(1), 0));
+}
+
+#[test]
+fn a_fault_in_place_of_a_misaligned_trap_is_followed_to_its_own_mode() {
+    let to_supervisor = [
+        op::AUIPC.with([5, 0]),
+        op::ADDI.with([5, 5, 16]),
+        op::CSRRW.with([0, csr::MEPC.into(), 5]),
+        op::MRET.with([]),
+    ];
+    let open_memory = [write(csr::PMPADDR0, u64::MAX), write(csr::PMPCFG0, 0x1f)].concat();
+    // Spike would send the misaligned load to S-mode, which has no handler.
+    let image = program(&[
+        &open_memory,
+        &write(csr::MEDELEG, 1 << 4),
+        &write(csr::MSTATUS, 1 << 11),
+        &to_supervisor,
+        &load_from(0x5001),
+    ]);
+    assert_eq!(mismatches(&bundled("rocket"), &image), (0, End::Stopped { value: 1 }));
+}
+
+#[test]
+fn cva6_dirties_the_floating_point_state_early() {
+    let image = program(&[
+        &write(csr::MSTATUS, 1 << 13),
+        &[op::FMV_X_D.with([6, 0])],
+        &[op::ADDI.with([0, 0, 0]); 8],
+        &read(csr::MSTATUS),
+    ]);
+    let mut cva6 = bundled("cva6");
+    assert_eq!(mismatches(&cva6, &image).0, 0);
+    cva6.profile.differences.retain(|difference| difference.name != "fs-dirty-early");
+    assert_eq!(mismatches(&cva6, &image).0, 1);
 }

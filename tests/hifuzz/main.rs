@@ -3,7 +3,12 @@
 mod bad_input;
 mod campaign;
 mod common;
+mod cores;
+mod coverage;
+mod cva6;
 mod legal_differences;
 mod models;
 mod planted_faults;
+mod porting;
+mod regions;
 mod replay;

@@ -25,7 +25,7 @@ fn trace(harness: &mut Harness, image: &Image) -> (Vec<Retirement>, Verdict) {
 
 #[test]
 fn instrumented_and_bare_models_retire_the_same_trace() {
-    let cores = [Instrumentation::Coverage, Instrumentation::Bare].map(rocket);
+    let cores = [Instrumentation::default(), Instrumentation::BARE].map(|kind| build("rocket", &kind));
     let [mut instrumented, mut bare] = cores.each_ref().map(|core| Harness::new(core).unwrap());
     assert!(cores[1].model.modules.is_empty());
     for image in images(&cores[0], 12) {
@@ -37,7 +37,7 @@ fn instrumented_and_bare_models_retire_the_same_trace() {
 
 #[test]
 fn a_run_does_not_depend_on_those_before_it() {
-    let core = rocket(Instrumentation::Coverage);
+    let core = bundled("rocket");
     let (mut harness, images) = (Harness::new(&core).unwrap(), images(&core, 3));
     let outcomes = [0, 1, 2, 0].map(|index| {
         let trace = trace(&mut harness, &images[index]);
@@ -48,7 +48,7 @@ fn a_run_does_not_depend_on_those_before_it() {
 
 #[test]
 fn distinct_counts_a_program_s_own_instructions_once() {
-    let core = rocket(Instrumentation::Coverage);
+    let core = bundled("rocket");
     let mut program = programs(&core, 1).remove(0);
     let counter = Reg::from(7);
     let leave = Item::Transfer { instruction: op::JAL.with([0, 0]), target: corpus::Target::End };
@@ -62,7 +62,7 @@ fn distinct_counts_a_program_s_own_instructions_once() {
 
 #[test]
 fn a_program_that_leaves_defined_behaviour_ends_without_a_finding() {
-    let core = rocket(Instrumentation::Coverage);
+    let core = bundled("rocket");
     let (mut harness, valid) = (Harness::new(&core).unwrap(), programs(&core, 1).remove(0));
     for (stray, expected) in [
         (op::SW.with([0, 0, 7]), "reaches outside its data"),

@@ -3,7 +3,6 @@
 use std::fs;
 use std::path::Path;
 
-use serde_json::Value;
 use tempfile::tempdir;
 use toolchain::Cache;
 
@@ -24,7 +23,7 @@ const EDITS: [(&str, &str); 5] = [
 ];
 
 fn write_target(folder: &Path) {
-    let sources = manifest().resolved_rtl(&Cache::of_user().unwrap()).unwrap().sources;
+    let sources = manifest("rocket").sources(&Cache::of_user().unwrap()).unwrap().verilog;
     let original = sources.iter().find(|source| source.to_string_lossy().ends_with("Config.v")).unwrap();
     let mut rtl = fs::read_to_string(original).unwrap();
     for (old, new) in EDITS {
@@ -33,8 +32,8 @@ fn write_target(folder: &Path) {
     }
     let package = r#"package planted; int fault = $c32("atoi(getenv(\"FAULT\"))"); endpackage"#;
     fs::write(folder.join("faulty rocket.v"), format!("{package}\n{rtl}")).unwrap();
-    fs::copy(rocket_folder().join("hardfloat.sv"), folder.join("hardfloat.sv")).unwrap();
-    let manifest = fs::read_to_string(rocket_folder().join("target.yaml")).unwrap();
+    fs::copy(target_folder("rocket").join("hardfloat.sv"), folder.join("hardfloat.sv")).unwrap();
+    let manifest = fs::read_to_string(target_folder("rocket").join("target.yaml")).unwrap();
     let listed = manifest.lines().find(|line| line.contains("$rocket") && line.ends_with("Config.v")).unwrap();
     fs::write(folder.join("faulty.yaml"), manifest.replace(listed, "    - faulty rocket.v").replace('\n', "\r\n"))
         .unwrap();
@@ -44,13 +43,12 @@ fn write_target(folder: &Path) {
 fn a_short_campaign_catches_each_planted_fault_and_nothing_once_rocket_is_repaired() {
     let folder = tempdir().unwrap();
     write_target(folder.path());
-    let findings = |fault: usize| -> Vec<Value> {
+    let findings = |fault: usize| -> Vec<String> {
         let arguments = format!("--target faulty.yaml {} --seed 1 --programs 20 --out {fault}", cores(1));
         Ran::from(hifuzz(folder.path(), &arguments).env("FAULT", fault.to_string()).output().unwrap()).exits(0);
-        let crashes = folder.path().join(format!("{fault}/crashes"));
-        names_in(&crashes).into_iter().map(|id| json(&crashes.join(id).join("finding.json"))["title"].clone()).collect()
+        titles(&folder.path().join(fault.to_string()))
     };
-    assert_eq!(findings(5), [] as [Value; 0]);
+    assert_eq!(findings(5), [""; 0]);
     for (fault, title) in [
         (0, "minstret: wrong value read"),
         (1, "xor: wrong result"),

@@ -23,13 +23,19 @@ pub struct Unit {
 impl Compiler {
     /// `$CXX`, or g++.
     pub fn find() -> Result<Self> {
-        Self::named(std::env::var_os("CXX").unwrap_or_else(|| "g++".into()), "install g++ 10 or newer, or set CXX to another compiler")
+        Self::named(
+            std::env::var_os("CXX").unwrap_or_else(|| "g++".into()),
+            "install g++ 10 or newer, or set CXX to another compiler",
+        )
     }
 
     /// `$CXX` if that is a clang, or else clang++.
     pub fn clang() -> Result<Self> {
         let own = Self::find().ok().filter(Self::is_clang);
-        own.map_or_else(|| Self::named("clang++".into(), "edge coverage needs clang, so install it or set CXX to one"), Ok)
+        own.map_or_else(
+            || Self::named("clang++".into(), "edge coverage needs clang, so install it or set CXX to one"),
+            Ok,
+        )
     }
 
     fn named(program: OsString, advice: &str) -> Result<Self> {

@@ -108,10 +108,13 @@ fn describe(mismatch: &Mismatch) -> (&'static str, String, [String; 2]) {
             ("store_address", "wrong store address", [expected, actual].map(store))
         }
         Kind::StoreData { expected, actual } => ("store_data", "wrong data stored", values("data", [expected, actual])),
-        Kind::StoreSize { expected, actual } => ("store_size", "wrong number of bytes stored", values("bytes", [expected, actual])),
+        Kind::StoreSize { expected, actual } => {
+            ("store_size", "wrong number of bytes stored", values("bytes", [expected, actual]))
+        }
         Kind::Assertion(Failure { ref file, line, ref message }) => {
             let name = Path::new(file).file_name().unwrap_or_default().to_string_lossy();
-            let outcomes = ["no assertion fails".to_owned(), format!("{file}:{line}: {}", message.replace(['\n', '`'], " "))];
+            let outcomes =
+                ["no assertion fails".to_owned(), format!("{file}:{line}: {}", message.replace(['\n', '`'], " "))];
             return ("assertion", format!("assertion fails at {name}:{line}"), outcomes);
         }
         Kind::Memory { address, expected, actual } => {

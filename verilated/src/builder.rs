@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result};
+use anyhow::Result;
 use toolchain::{Compiler, Key, spinner};
 
 use crate::compile::has_extension;
@@ -34,7 +34,8 @@ impl Design {
         let rtl = &self.rtl;
         let loose = top::loose_inputs(rtl, interface, &self.ports)?;
         let compiler = if instrumentation.has(Metric::Edges) { Compiler::clang() } else { Compiler::find() }?;
-        let wiring = serde_json::to_vec(&(&rtl.clock, &rtl.reset.port, rtl.reset.active_low, &rtl.ties, &rtl.coverage))?;
+        let wiring =
+            serde_json::to_vec(&(&rtl.clock, &rtl.reset.port, rtl.reset.active_low, &rtl.ties, &rtl.coverage))?;
         let mut key = self.tool_key().with(compiler.key().hex()).with(self.foreign_key()?.hex()).with(&wiring);
         key = key.with(format!("{interface:?}{instrumentation:?}"));
         if rtl.assertions || *instrumentation == Instrumentation::SignOff {
@@ -44,7 +45,9 @@ impl Design {
         let built = |folder: &Path, id, modules: Vec<ModuleLayout>| BuiltModel {
             id,
             empty_modules: (rtl.coverage.modules.keys())
-                .filter(|name| !modules.iter().any(|module| module.name == **name) && !instrumentation.has(Metric::Edges))
+                .filter(|name| {
+                    !modules.iter().any(|module| module.name == **name) && !instrumentation.has(Metric::Edges)
+                })
                 .cloned()
                 .collect(),
             modules,

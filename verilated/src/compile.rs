@@ -13,16 +13,27 @@ use crate::{Design, Instrumentation, Metric, cpp};
 const HEAP_TYPES: [&str; 6] = ["std::string ", "VlQueue<", "VlAssocArray<", "VlClassRef<", "VlEvent", "VlCommitQueue<"];
 
 impl Design {
-    pub(crate) fn compile(&self, compiler: &Compiler, instrumentation: &Instrumentation, generated: &Path, library: &Path) -> Result<()> {
+    pub(crate) fn compile(
+        &self,
+        compiler: &Compiler,
+        instrumentation: &Instrumentation,
+        generated: &Path,
+        library: &Path,
+    ) -> Result<()> {
         let include = self.verilator.include_folder();
-        let (sources, headers): (Vec<_>, Vec<_>) = files_under(generated)?.into_iter().partition(|file| has_extension(file, "cpp"));
+        let (sources, headers): (Vec<_>, Vec<_>) =
+            files_under(generated)?.into_iter().partition(|file| has_extension(file, "cpp"));
         let owns_heap = |header: &PathBuf| {
             let is_member = |line: &&str| line.ends_with(';') && !line.contains('(');
             let code = fs::read_to_string(header).unwrap_or_default();
-            has_extension(header, "h") && code.lines().filter(is_member).any(|line| HEAP_TYPES.iter().any(|name| line.contains(name)))
+            has_extension(header, "h")
+                && code.lines().filter(is_member).any(|line| HEAP_TYPES.iter().any(|name| line.contains(name)))
         };
 
-        let mut flags: Vec<OsString> = ["-std=gnu++17", "-fvisibility=hidden", "-fcf-protection=none", "-fno-stack-protector"].map(Into::into).into();
+        let mut flags: Vec<OsString> =
+            ["-std=gnu++17", "-fvisibility=hidden", "-fcf-protection=none", "-fno-stack-protector"]
+                .map(Into::into)
+                .into();
         let mut define = |name: &str| flags.push(format!("-D{name}").into());
         let mut runtime = vec!["verilated.cpp", "verilated_threads.cpp"];
         if !headers.iter().any(owns_heap) {
@@ -45,7 +56,8 @@ impl Design {
         flags.extend(["-include".into(), hooks.into()]);
 
         // -O1 runs as fast as -O2 and -Os, and compiles soonest. With it, g++ must be told to lay out by the hints.
-        let (hot, mut link): (&[&str], Vec<OsString>) = match (instrumentation.has(Metric::Edges), compiler.is_clang()) {
+        let (hot, mut link): (&[&str], Vec<OsString>) = match (instrumentation.has(Metric::Edges), compiler.is_clang())
+        {
             // The callbacks are in the running program.
             (true, _) => (&["-O1", "-fsanitize-coverage=trace-pc-guard"], Vec::new()),
             (_, true) => (&["-O1"], vec!["-Wl,--no-undefined".into()]),
@@ -53,11 +65,20 @@ impl Design {
         };
         // Under clang, Verilator's library needs this one.
         link.extend(compiler.is_clang().then(|| "-latomic".into()));
-        let (slow, fast): (Vec<_>, Vec<_>) = sources.into_iter().partition(|file| file.to_string_lossy().ends_with("__Slow.cpp"));
-        let (fast, slow) = (cpp::join(&fast, generated, "fast", cpp::expect_false)?, cpp::join(&slow, generated, "slow", str::to_owned)?);
-        let support = runtime.iter().map(|file| include.join(file)).chain([shim]).chain(self.sources.foreign.iter().cloned());
+        let (slow, fast): (Vec<_>, Vec<_>) =
+            sources.into_iter().partition(|file| file.to_string_lossy().ends_with("__Slow.cpp"));
+        let (fast, slow) = (
+            cpp::join(&fast, generated, "fast", cpp::expect_false)?,
+            cpp::join(&slow, generated, "slow", str::to_owned)?,
+        );
+        let support =
+            runtime.iter().map(|file| include.join(file)).chain([shim]).chain(self.sources.foreign.iter().cloned());
         let unit = |flags| move |source| Unit { source, flags };
-        let units = fast.into_iter().map(unit(hot)).chain(support.map(unit(&["-O1"]))).chain(slow.into_iter().map(unit(&["-O0"])));
+        let units = fast
+            .into_iter()
+            .map(unit(hot))
+            .chain(support.map(unit(&["-O1"])))
+            .chain(slow.into_iter().map(unit(&["-O0"])));
         compiler
             .build_library(&self.rtl.top, &units.collect::<Vec<_>>(), &flags, &link, library)
             .with_context(|| format!("cannot compile the model of {}", self.rtl.top))

@@ -45,7 +45,11 @@ impl ModuleLayout {
 }
 
 /// Gives each of Verilator's counters to the module of its instance. A page is `v_line/definition`.
-pub(crate) fn add_lines<'a>(modules: &mut Vec<ModuleLayout>, places: impl Iterator<Item = (&'a str, &'a str)>, grouping: &Grouping) {
+pub(crate) fn add_lines<'a>(
+    modules: &mut Vec<ModuleLayout>,
+    places: impl Iterator<Item = (&'a str, &'a str)>,
+    grouping: &Grouping,
+) {
     let root = format!("{}.dut.", top::NAME);
     for (number, (instance, page)) in places.enumerate() {
         if !page.split_once('/').is_some_and(|(_, definition)| grouping.excludes(definition)) {

@@ -50,8 +50,10 @@ pub fn expect_false(code: &str) -> String {
             _ => {}
         }
     }
-    conditions.retain(|condition| !["VL_LIKELY", "VL_UNLIKELY"].iter().any(|hint| code[condition.start..].starts_with(hint)));
-    let mut edits: Vec<_> = conditions.iter().flat_map(|range| [(range.start, "VL_UNLIKELY(("), (range.end, "))")]).collect();
+    conditions
+        .retain(|condition| !["VL_LIKELY", "VL_UNLIKELY"].iter().any(|hint| code[condition.start..].starts_with(hint)));
+    let mut edits: Vec<_> =
+        conditions.iter().flat_map(|range| [(range.start, "VL_UNLIKELY(("), (range.end, "))")]).collect();
     edits.sort_unstable();
     let (mut result, mut copied) = (String::new(), 0);
     for (place, text) in edits {

@@ -91,15 +91,16 @@ impl Design {
         let stub = top::stub(&self.rtl);
         fs::write(scratch.path().join("design.sv"), text)?;
         fs::write(scratch.path().join("top.sv"), &stub.text)?;
-        Verilator::run(self.command(scratch.path()).args(["--json-only", "--no-json-edit-nums", "--Mdir", "."])).map_err(|error| {
-            let tokens = lexer::tokens(text);
-            let pairs = tokens.windows(2).filter(|pair| pair[0].text == "module");
-            let modules: Vec<_> = pairs.map(|pair| pair[1].text).collect();
-            match &self.rtl.top {
-                top if modules.contains(&top.as_str()) => stub.blame(error),
-                top => anyhow!(Mistake::new(top, format!("there is no module {top}{}", nearest(top, modules)))),
-            }
-        })?;
+        Verilator::run(self.command(scratch.path()).args(["--json-only", "--no-json-edit-nums", "--Mdir", "."]))
+            .map_err(|error| {
+                let tokens = lexer::tokens(text);
+                let pairs = tokens.windows(2).filter(|pair| pair[0].text == "module");
+                let modules: Vec<_> = pairs.map(|pair| pair[1].text).collect();
+                match &self.rtl.top {
+                    top if modules.contains(&top.as_str()) => stub.blame(error),
+                    top => anyhow!(Mistake::new(top, format!("there is no module {top}{}", nearest(top, modules)))),
+                }
+            })?;
         on_large_stack(|| {
             let json = fs::read_to_string(scratch.path().join("Vtop.tree.json"))?;
             let root = Node::parse(&json)?;
@@ -111,7 +112,8 @@ impl Design {
 fn preprocess(rtl: &Rtl, sources: &Sources, verilator: &Verilator) -> Result<String> {
     let mut command = verilator.command();
     // Generators hide their assertions from synthesis with this one.
-    let defines = sources.defines.iter().filter(|define| !(rtl.assertions && define.split('=').next() == Some("SYNTHESIS")));
+    let defines =
+        sources.defines.iter().filter(|define| !(rtl.assertions && define.split('=').next() == Some("SYNTHESIS")));
     command.arg("-E").args(&rtl.verilator_flags).args(defines.map(|define| format!("-D{define}")));
     for folder in &sources.include_folders {
         command.arg(OsString::from_iter([OsStr::new("-I"), folder.as_os_str()]));

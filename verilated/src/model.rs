@@ -90,8 +90,8 @@ impl Model {
                 _library: library,
             })
         };
-        let mut model =
-            load().with_context(|| format!("cannot load {}; delete its folder to rebuild it", built.library.display()))?;
+        let mut model = load()
+            .with_context(|| format!("cannot load {}; delete its folder to rebuild it", built.library.display()))?;
         model.release();
         if let Some(Failure { file, line, message }) = model.failure() {
             bail!("the design fails in reset: {file}:{line}: {message}");

@@ -56,7 +56,8 @@ mod tests {
 
     #[test]
     fn output_goes_and_lines_stay() {
-        let text = "f = $fopen(\"log\", \"w\"); g = $fopen(\"rom\", \"r\");\nif (a) $fwrite(f, \"%d)\",\n (b)); else $fflush;";
+        let text =
+            "f = $fopen(\"log\", \"w\"); g = $fopen(\"rom\", \"r\");\nif (a) $fwrite(f, \"%d)\",\n (b)); else $fflush;";
         assert_eq!(quieten(text, true), "f = 0; g = $fopen(\"rom\", \"r\");\nif (a) begin end\n else begin end");
         let text = "$fwrite(32'h80000002, \"no\"); $display(\"x\"); $fatal;";
         assert_eq!(quieten(text, true), "$write( \"no\"); $display(\"x\"); $fatal;");

@@ -59,7 +59,7 @@ impl Recorder {
         let row = self.log.len() / self.logged_cycles as usize;
         let cycles = self.flushed_cycles..self.flushed_cycles + self.logged_cycles;
         let (mut column, mut recorded) = (0, self.recorded.iter_mut());
- let mut words = sticky.low.iter().zip(sticky.high);
+        let mut words = sticky.low.iter().zip(sticky.high);
         for (layout, module) in self.layouts.iter().zip(&mut self.modules) {
             let mut base = 0;
             for index_bits in &layout.bitmaps {

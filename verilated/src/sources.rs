@@ -108,7 +108,8 @@ impl Reader {
 
     /// Tools differ on where a list's paths start, so they may start at its folder or at the manifest's.
     fn find(&self, text: &str) -> Result<PathBuf> {
-        let starts: Vec<_> = self.open_lists.last().and_then(|list| list.parent()).into_iter().chain([&*self.folder]).collect();
+        let starts: Vec<_> =
+            self.open_lists.last().and_then(|list| list.parent()).into_iter().chain([&*self.folder]).collect();
         let existing = |text: &str| starts.iter().map(|start| start.join(text)).find(|path| path.exists());
         if let Some(path) = existing(text) {
             return Ok(path);

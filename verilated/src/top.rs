@@ -61,7 +61,7 @@ impl Top {
     }
 
     fn sample(&mut self, probes: &Probes) {
-        self.line("  always @(posedge clock) begin : hf_sample\n    bit [63:0] value;");
+        self.line("  always @(posedge clock) begin : hf_sample\n    automatic bit [63:0] value;");
         self.line(format!("    static bit was_in_reset;\n    static bit [63:0] was [{}];", probes.words.len().max(1)));
         for guard in &probes.guards {
             for (number, input) in guard.inputs.iter().enumerate() {
@@ -72,12 +72,14 @@ impl Top {
         for (slot, index) in probes.indices.iter().enumerate() {
             self.line(format!("    hf_index[{slot}] = {index};"));
         }
-        let pack = |bits: &[String]| format!("{{{}}}", bits.iter().rev().cloned().collect::<Vec<_>>().join(",\n      "));
+        let pack =
+            |bits: &[String]| format!("{{{}}}", bits.iter().rev().cloned().collect::<Vec<_>>().join(",\n      "));
         let mut in_reset = String::new();
         for (slot, word) in probes.words.iter().enumerate() {
             if let Some(guard) = probes.guards.iter().find(|guard| guard.words.start == slot) {
                 let inputs = || guard.inputs.iter().enumerate();
-                let changed: String = inputs().map(|(number, input)| format!(" || was_{slot}_{number} != {input}")).collect();
+                let changed: String =
+                    inputs().map(|(number, input)| format!(" || was_{slot}_{number} != {input}")).collect();
                 let kept: String = inputs().map(|(number, input)| format!(" was_{slot}_{number} = {input};")).collect();
                 self.line(format!("    if (was_in_reset{changed}) begin{kept}"));
             }
@@ -86,14 +88,22 @@ impl Top {
             let (value, high, low) = match word {
                 Word::Selects(high) => (pack(high), "value".to_owned(), format!("value ^ {mask}")),
                 Word::Reached { high, low } => (pack(high), "value".to_owned(), pack(low)),
-                Word::Toggles { parts, .. } => (pack(parts), format!("value & ~was[{slot}]"), format!("~value & was[{slot}]")),
+                Word::Toggles { parts, .. } => {
+                    (pack(parts), format!("value & ~was[{slot}]"), format!("~value & was[{slot}]"))
+                }
             };
-            self.line(format!("      value = {value};\n      hf_high[{slot}] |= {high};\n      hf_low[{slot}] |= {low};"));
+            self.line(format!(
+                "      value = {value};\n      hf_high[{slot}] |= {high};\n      hf_low[{slot}] |= {low};"
+            ));
             if matches!(word, Word::Toggles { .. }) {
                 self.line(format!("      was[{slot}] = value;"));
                 in_reset += &format!("      was[{slot}] = {value};\n");
             }
-            self.line(if probes.guards.iter().any(|guard| guard.words.end == slot + 1) { "    end end" } else { "    end" });
+            self.line(if probes.guards.iter().any(|guard| guard.words.end == slot + 1) {
+                "    end end"
+            } else {
+                "    end"
+            });
         }
         self.line(format!("    end else begin\n{in_reset}    end\n    was_in_reset = reset;\n  end"));
     }
@@ -112,7 +122,9 @@ pub fn stub(rtl: &Rtl) -> Top {
 pub fn loose_inputs<'a>(rtl: &Rtl, interface: &Interface, ports: &'a [Port]) -> Result<Vec<&'a Port>> {
     let inputs = || ports.iter().filter(|port| port.is_input);
     let mut named = BTreeSet::new();
-    for name in [&rtl.clock, &rtl.reset.port].into_iter().chain(rtl.ties.keys()).map(String::as_str).chain(interface.driven()) {
+    for name in
+        [&rtl.clock, &rtl.reset.port].into_iter().chain(rtl.ties.keys()).map(String::as_str).chain(interface.driven())
+    {
         let root = Port::root(name);
         if !inputs().any(|port| Port::root(&port.name) == root) {
             let nearest = nearest(root, inputs().map(|port| Port::root(&port.name)));

@@ -176,10 +176,13 @@ impl<'a> Tree<'a> {
     pub fn ports(&self) -> Vec<Port> {
         let declared = self.top.list("stmtsp").iter().filter(|node| node.kind == "VAR");
         let declared = declared.filter(|node| matches!(node.get("direction"), "INPUT" | "OUTPUT"));
-        let mut pending: Vec<_> = declared.rev().map(|node| (node.get("name").to_owned(), node, node.get("direction") == "INPUT")).collect();
+        let mut pending: Vec<_> =
+            declared.rev().map(|node| (node.get("name").to_owned(), node, node.get("direction") == "INPUT")).collect();
         let mut ports = Vec::new();
         while let Some((name, node, is_input)) = pending.pop() {
-            if let Some(fields) = self.struct_of(node).filter(|_| self.shape(node).is_some_and(|shape| shape.dimensions.is_empty())) {
+            if let Some(fields) =
+                self.struct_of(node).filter(|_| self.shape(node).is_some_and(|shape| shape.dimensions.is_empty()))
+            {
                 let fields = fields.list("membersp").iter().rev();
                 pending.extend(fields.map(|field| (format!("{name}.{}", field.get("name")), field, is_input)));
             } else {
@@ -198,7 +201,9 @@ impl<'a> Tree<'a> {
                 match (node.kind, node.get("name")) {
                     ("CELL", name) => paths.push(format!("{scope}{name}")),
                     ("GENBLOCK", "") => pending.push((scope.clone(), node)),
-                    ("GENBLOCK", name) if node.get("unnamed").is_empty() => pending.push((format!("{scope}{name}."), node)),
+                    ("GENBLOCK", name) if node.get("unnamed").is_empty() => {
+                        pending.push((format!("{scope}{name}."), node))
+                    }
                     _ => {}
                 }
             }

@@ -84,9 +84,17 @@ impl Verilator {
         attempt(command)?.map_err(|output| {
             let lines = output[output.find("%Error").unwrap_or(0)..].lines().map(str::trim);
             // Lines of source are left out, since they may be those of a rewritten copy.
-            let is_source = |line: &str| line.trim_start_matches(|letter: char| letter.is_ascii_digit()).trim_start().starts_with('|');
-            let is_noise = |line: &str| ["In file included", "... For error", "... See the manual", "Exiting due"].iter().any(|noise| line.contains(noise));
-            let lines = lines.take_while(|line| !line.starts_with("... Looked in")).filter(|line| !is_source(line) && !is_noise(line));
+            let is_source = |line: &str| {
+                line.trim_start_matches(|letter: char| letter.is_ascii_digit()).trim_start().starts_with('|')
+            };
+            let is_noise = |line: &str| {
+                ["In file included", "... For error", "... See the manual", "Exiting due"]
+                    .iter()
+                    .any(|noise| line.contains(noise))
+            };
+            let lines = lines
+                .take_while(|line| !line.starts_with("... Looked in"))
+                .filter(|line| !is_source(line) && !is_noise(line));
             anyhow!("{}", lines.take(SHOWN_LINES).collect::<Vec<_>>().join("\n"))
         })
     }

@@ -51,8 +51,16 @@ impl AxiPins {
         let whole_beat = format!("3'd{}", r_data.bytes.ilog2());
         let mut addresses = |channel: &str| -> Result<_> {
             let address = binder.output(&format!("{channel}addr"))?;
-            let absent = [("id", "1'b0"), ("len", "1'b0"), ("size", &whole_beat), ("burst", "1'b1"), ("lock", "1'b0"), ("atop", "1'b0")];
-            let [id, length, size, burst, lock, atomic] = absent.map(|(field, value)| binder.output_or(&format!("{channel}{field}"), value));
+            let absent = [
+                ("id", "1'b0"),
+                ("len", "1'b0"),
+                ("size", &whole_beat),
+                ("burst", "1'b1"),
+                ("lock", "1'b0"),
+                ("atop", "1'b0"),
+            ];
+            let [id, length, size, burst, lock, atomic] =
+                absent.map(|(field, value)| binder.output_or(&format!("{channel}{field}"), value));
             Ok(AddressChannel {
                 valid: binder.output(&format!("{channel}valid"))?,
                 ready: binder.input(&format!("{channel}ready"))?,
@@ -87,14 +95,24 @@ impl AxiPins {
 impl AddressChannel {
     fn transaction(&self, model: &Model) -> Transaction {
         let [id, address, length, size, burst, lock, atomic] = self.fields.map(|field| model.get(field));
-        Transaction { id, address, beats: length % 256 + 1, bytes: 1 << (size % 8), burst, is_exclusive: lock != 0, atomic }
+        Transaction {
+            id,
+            address,
+            beats: length % 256 + 1,
+            bytes: 1 << (size % 8),
+            burst,
+            is_exclusive: lock != 0,
+            atomic,
+        }
     }
 }
 
 impl ResponseChannel {
     fn offer(&self, model: &mut Model, id: u64, code: u64) {
         model.set(self.valid, 1);
-        [(self.id, id), (self.code, code)].into_iter().for_each(|(pin, value)| pin.into_iter().for_each(|pin| model.set(pin, value)));
+        [(self.id, id), (self.code, code)]
+            .into_iter()
+            .for_each(|(pin, value)| pin.into_iter().for_each(|pin| model.set(pin, value)));
     }
 }
 
@@ -170,7 +188,7 @@ impl Axi {
         let width = self.pins.r_data.bytes;
         if transaction.is_exclusive {
             let reserved = self.reservations.extract_if(.., |read| read.id == transaction.id).last();
-            if !reserved.is_some_and(|read| read.extent() == transaction.extent()) {
+            if reserved.is_none_or(|read| read.extent() != transaction.extent()) {
                 return OKAY;
             }
         }
@@ -180,7 +198,11 @@ impl Axi {
         }
         let mut is_written = true;
         for (number, (data, strobe)) in (0..).zip(&beats) {
-            is_written &= backing.write(self.pins.r_data.align(transaction.beat_address(number)), &data[..width as usize], *strobe);
+            is_written &= backing.write(
+                self.pins.r_data.align(transaction.beat_address(number)),
+                &data[..width as usize],
+                *strobe,
+            );
         }
         code(is_written, transaction)
     }
@@ -222,10 +244,14 @@ impl Bus for Axi {
 
         let [ar, aw, w, r] = self.timing.open_channels();
         self.is_ready = [ar, aw, w];
-        for (pin, is_ready) in [self.pins.ar.ready, self.pins.aw.ready, self.pins.w_ready].into_iter().zip(self.is_ready) {
+        for (pin, is_ready) in
+            [self.pins.ar.ready, self.pins.aw.ready, self.pins.w_ready].into_iter().zip(self.is_ready)
+        {
             model.set(pin, is_ready.into());
         }
-        if !self.b_valid && let Some(write) = next_due(&mut self.writes, self.cycle, &mut self.timing) {
+        if !self.b_valid
+            && let Some(write) = next_due(&mut self.writes, self.cycle, &mut self.timing)
+        {
             let (id, code) = (write.transaction.id, self.write(write, backing));
             self.pins.b.offer(model, id, code);
             self.b_valid = true;

@@ -54,7 +54,9 @@ impl Transaction {
         };
         let is_big_endian = self.atomic & 0b1000 != 0;
         let order: Vec<_> = (0..size).map(|byte| if is_big_endian { size - 1 - byte } else { byte }).collect();
-        let value = |byte_at: &dyn Fn(u64) -> u8| order.iter().rev().fold(0, |value, &byte| value << 8 | u128::from(byte_at(byte)));
+        let value = |byte_at: &dyn Fn(u64) -> u8| {
+            order.iter().rev().fold(0, |value, &byte| value << 8 | u128::from(byte_at(byte)))
+        };
         let sent = |start: u64| value(&|byte| beats[place(start + byte).0].0[place(start + byte).1]);
         let (old, operand) = (value(&|byte| memory.read_u64(self.address + byte) as u8), sent(self.address));
         let signed = |value: u128| (value << (128 - 8 * size)) as i128;
@@ -93,7 +95,8 @@ mod tests {
 
     #[test]
     fn bursts_stay_count_up_or_wrap() {
-        let addresses = |address, burst| [0, 1, 2, 3].map(|beat| transaction(address, 4, 4, burst, 0).beat_address(beat));
+        let addresses =
+            |address, burst| [0, 1, 2, 3].map(|beat| transaction(address, 4, 4, burst, 0).beat_address(beat));
         assert_eq!(addresses(0x38, FIXED), [0x38; 4]);
         assert_eq!(addresses(0x39, 1), [0x39, 0x3c, 0x40, 0x44]);
         assert_eq!(addresses(0x38, WRAP), [0x38, 0x3c, 0x30, 0x34]);

@@ -30,9 +30,13 @@ impl ReadData {
         let bytes = binder.wiring.beat_bytes.or(signal.width.map(|bits| u64::from(bits) / 8)).unwrap_or(0);
         ensure!(
             bytes.is_power_of_two() && bytes <= MAX_BYTES as u64,
-            Mistake::new("beat_bytes", format!("beat_bytes must give the width of {}: a power of two up to {MAX_BYTES}", signal.text))
+            Mistake::new(
+                "beat_bytes",
+                format!("beat_bytes must give the width of {}: a power of two up to {MAX_BYTES}", signal.text)
+            )
         );
-        let part = |word: u64| if bytes <= 8 { signal.text.clone() } else { format!("{}[{}+:64]", signal.text, 64 * word) };
+        let part =
+            |word: u64| if bytes <= 8 { signal.text.clone() } else { format!("{}[{}+:64]", signal.text, 64 * word) };
         Ok(Self { words: (0..bytes.div_ceil(8)).map(|word| binder.interface.drive(&part(word))).collect(), bytes })
     }
 
@@ -52,7 +56,9 @@ impl WriteData {
     /// A port that only reads has none.
     pub fn connect(binder: &mut Binder, names: &str, bytes: u64) -> Self {
         let Some(signal) = binder.find(names, false) else { return Self(Vec::new()) };
-        let part = |word: u64| if bytes <= 8 { signal.text.clone() } else { format!("64'({{{}}} >> {})", signal.text, 64 * word) };
+        let part = |word: u64| {
+            if bytes <= 8 { signal.text.clone() } else { format!("64'({{{}}} >> {})", signal.text, 64 * word) }
+        };
         Self((0..bytes.div_ceil(8)).map(|word| binder.interface.watch(&part(word))).collect())
     }
 

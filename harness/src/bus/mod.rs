@@ -43,15 +43,14 @@ pub enum BusPins {
 impl BusPort {
     /// Each protocol with its name in a manifest, the most particular first.
     pub fn all(wiring: &Wiring) -> [(&'static str, Self); 6] {
-        let kinds: [(_, fn(Wiring) -> Self); 6] = [
-            ("tilelink", Self::Tilelink),
-            ("axi", Self::Axi),
-            ("ahb_lite", Self::AhbLite),
-            ("wishbone", Self::Wishbone),
-            ("obi", Self::Obi),
-            ("memory", Self::Memory),
-        ];
-        kinds.map(|(name, kind)| (name, kind(wiring.clone())))
+        [
+            ("tilelink", Self::Tilelink(wiring.clone())),
+            ("axi", Self::Axi(wiring.clone())),
+            ("ahb_lite", Self::AhbLite(wiring.clone())),
+            ("wishbone", Self::Wishbone(wiring.clone())),
+            ("obi", Self::Obi(wiring.clone())),
+            ("memory", Self::Memory(wiring.clone())),
+        ]
     }
 
     /// Also returns the ports that it found.

@@ -54,15 +54,19 @@ impl PlainPins {
 
     pub fn wishbone(binder: &mut Binder) -> Result<Self> {
         let [cycle, strobe] = ["cyc", "stb"].map(|name| binder.require(name, false));
-        let (valid, done) = (binder.interface.watch(&format!("({}) && ({})", cycle?.text, strobe?.text)), binder.input("ack")?);
+        let (valid, done) =
+            (binder.interface.watch(&format!("({}) && ({})", cycle?.text, strobe?.text)), binder.input("ack")?);
         Ok(Self { error_is_done: true, ..Self::common(binder, Handshake::Held, valid, done)? })
     }
 
     fn common(binder: &mut Binder, handshake: Handshake, valid: Output, done: Input) -> Result<Self> {
         let read_data = ReadData::connect(binder, "rdata|dat_r|dat|dat_miso|resp_data|rsp_data")?;
-        let [write, mask] = ["we|write|wen|req_write", "wstrb|be|sel|wmask|req_mask"].map(|names| binder.find(names, false));
+        let [write, mask] =
+            ["we|write|wen|req_write", "wstrb|be|sel|wmask|req_mask"].map(|names| binder.find(names, false));
         let write_mask = match (write, mask) {
-            (Some(write), mask) => format!("({}) ? {} : 64'd0", write.text, mask.map_or("~64'd0".to_owned(), |mask| mask.text)),
+            (Some(write), mask) => {
+                format!("({}) ? {} : 64'd0", write.text, mask.map_or("~64'd0".to_owned(), |mask| mask.text))
+            }
             (None, mask) => mask.map_or("1'b0".to_owned(), |mask| mask.text),
         };
         Ok(Self {
@@ -79,7 +83,8 @@ impl PlainPins {
     }
 
     pub fn ahb_lite(binder: &mut Binder) -> Result<Self> {
-        let [transfer, address, size, write] = ["htrans", "haddr", "hsize", "hwrite"].map(|name| binder.require(name, false));
+        let [transfer, address, size, write] =
+            ["htrans", "haddr", "hsize", "hwrite"].map(|name| binder.require(name, false));
         let (address, read_data) = (address?.text, ReadData::connect(binder, "hrdata")?);
         let lanes = format!("~(~64'd0 << (1 << ({}))) << (({address}) % {})", size?.text, read_data.bytes);
         Ok(Self {
@@ -150,7 +155,8 @@ impl Bus for Plain {
 
         let next = self.responses.front();
         self.is_answering = next.is_some_and(|response| response.due <= self.cycle);
-        let (mut done, mut error) = (self.is_answering, self.is_answering && next.is_some_and(|response| response.failed));
+        let (mut done, mut error) =
+            (self.is_answering, self.is_answering && next.is_some_and(|response| response.failed));
         match self.pins.handshake {
             Handshake::Split { ready } => {
                 self.is_ready = self.timing.open_channels() == [true] && self.responses.len() < MAX_OUTSTANDING;

@@ -102,7 +102,8 @@ impl TileLink {
         let mut message = self.pins.a.message(model);
         if message.opcode <= PUT_PARTIAL {
             let data = &self.pins.a.data.get(model)[..self.pins.d_data.bytes as usize];
-            message.is_denied = !backing.write(self.beat_address(message, self.a_beat), data, model.get(self.pins.a_mask));
+            message.is_denied =
+                !backing.write(self.beat_address(message, self.a_beat), data, model.get(self.pins.a_mask));
         }
         let beats = self.beats(message, message.opcode < GET);
         if advance(&mut self.a_beat, beats) {
@@ -144,7 +145,10 @@ impl TileLink {
                 let is_writable = request.param != N_TO_B || self.timing.random.random();
                 self.lines.insert(address, Line { source: request.source, is_writable });
                 self.unacknowledged_grants += 1;
-                (if request.opcode == ACQUIRE_BLOCK { GRANT_DATA } else { GRANT }, if is_writable { TO_T } else { TO_B })
+                (
+                    if request.opcode == ACQUIRE_BLOCK { GRANT_DATA } else { GRANT },
+                    if is_writable { TO_T } else { TO_B },
+                )
             }
             // The instruction cache reads uncached, and must see what the data cache has written.
             GET if self.recall(Some(address)) > 0 => return,
@@ -177,17 +181,21 @@ impl TileLink {
     }
 
     fn offer_response(&mut self, model: &mut Model, backing: &mut Backing, is_open: bool) {
-        let due = self.responses.front().filter(|(cycle, _)| *cycle <= self.cycle && is_open).map(|(_, message)| *message);
+        let due =
+            self.responses.front().filter(|(cycle, _)| *cycle <= self.cycle && is_open).map(|(_, message)| *message);
         self.pins.d.offer(model, due);
         let Some(mut message) = due else { return };
         let has_data = matches!(message.opcode, ACCESS_ACK_DATA | GRANT_DATA);
         if has_data {
             let mut data = EMPTY;
-            message.is_denied = !backing.read(self.beat_address(message, self.d_beat), &mut data[..self.pins.d_data.bytes as usize]);
+            message.is_denied =
+                !backing.read(self.beat_address(message, self.d_beat), &mut data[..self.pins.d_data.bytes as usize]);
             self.pins.d_data.set(model, &data);
         }
         let [denied, corrupt, sink] = self.pins.d_extras;
-        for (pin, value) in [(denied, message.is_denied.into()), (corrupt, (message.is_denied && has_data).into()), (sink, self.grants)] {
+        for (pin, value) in
+            [(denied, message.is_denied.into()), (corrupt, (message.is_denied && has_data).into()), (sink, self.grants)]
+        {
             pin.into_iter().for_each(|pin| model.set(pin, value));
         }
         self.d_valid = true;

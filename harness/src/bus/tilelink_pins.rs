@@ -93,7 +93,8 @@ impl FromMaster {
     fn connect(binder: &mut Binder, channel: &str, beat_bytes: u64) -> Result<Self> {
         let name = |field: &str| format!("{channel}_{field}");
         let [param, source] = ["param", "source"].map(|field| binder.output_or(&name(field), "1'b0"));
-        let [valid, opcode, size, address] = ["valid", "opcode", "size", "address"].map(|field| binder.output(&name(field)));
+        let [valid, opcode, size, address] =
+            ["valid", "opcode", "size", "address"].map(|field| binder.output(&name(field)));
         Ok(Self {
             ready: binder.input(&name("ready"))?,
             valid: valid?,

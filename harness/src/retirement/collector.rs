@@ -30,10 +30,13 @@ impl<'a> Collector<'a> {
     pub fn sample(&mut self, model: &Model, cycle: Cycles) {
         for port in self.pins.ports.iter().filter(|port| model.is_set(port.valid)) {
             let retirement = read(port, model, cycle);
-            let file = retirement.destination.map(|register| if matches!(register, Register::X(_)) { File::X } else { File::F });
+            let file = retirement
+                .destination
+                .map(|register| if matches!(register, Register::X(_)) { File::X } else { File::F });
             // A port that has no `writes_x` names x0 for instructions that write nothing.
             let is_written = port.writes_x.is_some() || retirement.destination != Some(Register::X(Reg::ZERO));
-            let is_late = port.value.is_none() && is_written && self.pins.write_ports.iter().any(|port| Some(port.file) == file);
+            let is_late =
+                port.value.is_none() && is_written && self.pins.write_ports.iter().any(|port| Some(port.file) == file);
             self.waiting.push_back((retirement, is_late));
         }
         for port in self.pins.write_ports.iter().filter(|port| model.is_set(port.valid)) {
@@ -50,7 +53,8 @@ impl<'a> Collector<'a> {
         if let Some(register) = oldest.destination.filter(|_| *is_late) {
             let (value, flags) = self.writes[register.index()].pop_front()?;
             // Nothing orders the writes to x0, so their flags may be another instruction's.
-            (oldest.value, oldest.flags) = (Some(value), flags.filter(|_| register != Register::X(Reg::ZERO)).or(oldest.flags));
+            (oldest.value, oldest.flags) =
+                (Some(value), flags.filter(|_| register != Register::X(Reg::ZERO)).or(oldest.flags));
         }
         self.waiting.pop_front().map(|(retirement, _)| retirement)
     }

@@ -8,7 +8,10 @@ use crate::wiring::{Binder, Wiring};
 
 /// One port for each of RVFI's channels, and the names of the design's ports that they read.
 pub fn channels(wiring: &Wiring, ports: &[verilated::Port]) -> Result<(Vec<Port<String>>, Vec<String>)> {
-    ensure!(wiring.beat_bytes.or(wiring.line_bytes).is_none(), Mistake::new("rvfi", "rvfi takes only prefix and signals"));
+    ensure!(
+        wiring.beat_bytes.or(wiring.line_bytes).is_none(),
+        Mistake::new("rvfi", "rvfi takes only prefix and signals")
+    );
     let mut unused = Interface::default();
     let mut binder = Binder::new(wiring, ports, &mut unused);
     let valid = binder.require("valid", false)?;
@@ -22,7 +25,9 @@ pub fn channels(wiring: &Wiring, ports: &[verilated::Port]) -> Result<(Vec<Port<
         let mut signal = |name: &str| binder.find(name, false).map(|signal| part(signal.text));
         let (rd, value) = (signal("rd_addr"), signal("rd_wdata"));
         let store = match ["mem_wmask", "mem_addr", "mem_wdata"].map(&mut signal) {
-            [Some(mask), Some(address), Some(data)] => Some(StorePort { valid: mask.clone(), address, is_virtual: true, data, mask: Some(mask) }),
+            [Some(mask), Some(address), Some(data)] => {
+                Some(StorePort { valid: mask.clone(), address, is_virtual: true, data, mask: Some(mask) })
+            }
             _ => None,
         };
         Port {

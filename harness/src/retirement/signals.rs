@@ -96,9 +96,13 @@ impl RetirementSignals {
             ensure!(ports.is_empty(), Mistake::new("rvfi", "give rvfi or ports, not both"));
             ports = rvfi::channels(wiring, design_ports)?.0;
         }
-        ensure!(!ports.is_empty(), Mistake::new("retirement", "retirement needs rvfi or ports; leave it out to compare end states"));
         ensure!(
-            ports.iter().all(|port| port.rd.is_some() || (port.value.is_none() && port.writes_x.is_none() && port.writes_f.is_none())),
+            !ports.is_empty(),
+            Mistake::new("retirement", "retirement needs rvfi or ports; leave it out to compare end states")
+        );
+        ensure!(
+            ports.iter().all(|port| port.rd.is_some()
+                || (port.value.is_none() && port.writes_x.is_none() && port.writes_f.is_none())),
             Mistake::new("ports", "a port with value, writes_x or writes_f needs rd")
         );
         self.monitor.iter().for_each(|module| interface.add_monitor(module));
@@ -106,14 +110,21 @@ impl RetirementSignals {
         let ports = ports.iter().map(|port| port.watch(interface)).collect();
         let write_ports = self.write_ports.iter().map(|port| {
             let [valid, rd, value] = [&port.valid, &port.rd, &port.value].map(|signal| interface.watch(signal));
-            WritePort { file: port.file, valid, rd, value, flags: port.flags.as_ref().map(|flags| interface.watch(flags)) }
+            WritePort {
+                file: port.file,
+                valid,
+                rd,
+                value,
+                flags: port.flags.as_ref().map(|flags| interface.watch(flags)),
+            }
         });
         Ok(RetirementPins { ports, write_ports: write_ports.collect(), sight })
     }
 
     fn sight(&self, ports: &[Port<String>]) -> Sight {
         let any = |field: fn(&Port<String>) -> bool| ports.iter().any(field);
-        let is_written = |file| any(|port| port.value.is_some()) || self.write_ports.iter().any(|port| port.file == file);
+        let is_written =
+            |file| any(|port| port.value.is_some()) || self.write_ports.iter().any(|port| port.file == file);
         let (integer_writes, float_writes) = (any(|port| port.rd.is_some()), any(|port| port.writes_f.is_some()));
         let fields = [
             ("pc", any(|port| port.pc.is_some())),
@@ -124,7 +135,10 @@ impl RetirementSignals {
             ("tval", any(|port| port.tval.is_some())),
             ("integer results", integer_writes && is_written(File::X)),
             ("floating-point results", float_writes && is_written(File::F)),
-            ("floating-point flags", any(|port| port.flags.is_some()) || self.write_ports.iter().any(|port| port.flags.is_some())),
+            (
+                "floating-point flags",
+                any(|port| port.flags.is_some()) || self.write_ports.iter().any(|port| port.flags.is_some()),
+            ),
             ("stores", any(|port| port.store.is_some())),
         ];
         let unseen = fields.into_iter().filter(|(_, is_seen)| !is_seen).map(|(name, _)| name).collect();
@@ -135,8 +149,15 @@ impl RetirementSignals {
 impl Port<String> {
     fn watch(&self, interface: &mut Interface) -> Port<Output> {
         let store = self.store.as_ref().map(|store| {
-            let [valid, address, data] = [&store.valid, &store.address, &store.data].map(|signal| interface.watch(signal));
-            StorePort { valid, address, is_virtual: store.is_virtual, data, mask: store.mask.as_ref().map(|mask| interface.watch(mask)) }
+            let [valid, address, data] =
+                [&store.valid, &store.address, &store.data].map(|signal| interface.watch(signal));
+            StorePort {
+                valid,
+                address,
+                is_virtual: store.is_virtual,
+                data,
+                mask: store.mask.as_ref().map(|mask| interface.watch(mask)),
+            }
         });
         let valid = interface.watch(&self.valid);
         let mut watch = |signal: &Option<String>| signal.as_ref().map(|signal| interface.watch(signal));

@@ -53,7 +53,8 @@ pub fn index(netlist: &Netlist) -> Option<Index> {
     for &register in control.iter().filter(|&&register| width_of(register) < INDEX_BITS) {
         let signal = &netlist.signals[register];
         let Some(shape) = &signal.shape else { continue };
-        let vector = Some((without_indices(&signal.path) + &signal.field, shape.width)).filter(|vector| vectors.contains(vector));
+        let vector = Some((without_indices(&signal.path) + &signal.field, shape.width))
+            .filter(|vector| vectors.contains(vector));
         let fan_out = feeders.iter().filter(|registers| registers.contains(&register)).count();
         if vector.is_some() || !shape.dimensions.is_empty() || fan_out >= shape.width as usize {
             let name = vector.unwrap_or_else(|| (signal.path.clone() + &signal.field, shape.width));

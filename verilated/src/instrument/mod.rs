@@ -11,6 +11,7 @@ mod netlist;
 mod outline;
 mod probes;
 mod rewrite;
+mod support;
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -51,7 +52,7 @@ fn plan(source: &Source, tree: &Tree, grouping: &Grouping, instrumentation: &Ins
     while let Some((path, module)) = pending.pop() {
         let definition = definitions.entry(module.get("addr")).or_insert_with(|| {
             let netlist = Netlist::of(module, tree, grouping);
-            Definition { index: control::index(&netlist), netlist }
+            Definition { index: control::index(&netlist), netlist, deciding: support::deciding_inputs(module, tree) }
         });
         for condition in &definition.netlist.conditions {
             // A site has one probe in the text, which must suit every copy of it.

@@ -28,8 +28,6 @@ pub struct Signal {
     /// Empty, or a dot and the field of each element that this signal is.
     pub field: String,
     pub shape: Option<Shape>,
-    /// Whether its whole variable is one vector of bits.
-    pub is_packed: bool,
     pub role: Role,
     /// What its value (a register's next value) is made from, leaving out the selects of muxes.
     pub sources: Vec<usize>,
@@ -62,8 +60,6 @@ pub struct Netlist<'a> {
     pub conditions: Vec<Condition>,
     /// The instances that were not inlined, by path.
     pub children: Vec<(String, &'a Node<'a>)>,
-    /// Whether anything but its inputs may change its signals: a clock, an instance, or a name from outside.
-    pub has_state: bool,
 }
 
 impl<'a> Netlist<'a> {
@@ -130,8 +126,9 @@ impl<'a> Builder<'a, '_> {
                     let signal = |field: &str, width: Option<usize>| Signal {
                         path: join(scope, node.get("name")),
                         field: field.to_owned(),
-                        is_packed: self.tree.is_packed(node),
-                        shape: shape.clone().map(|shape| Shape { width: width.map_or(shape.width, |bits| bits as u32), ..shape }),
+                        shape: shape
+                            .clone()
+                            .map(|shape| Shape { width: width.map_or(shape.width, |bits| bits as u32), ..shape }),
                         role: if frame == 0 && node.get("direction") == "INPUT" { Role::Port } else { Role::Wire },
                         sources: Vec::new(),
                         computed: false,
@@ -158,12 +155,10 @@ impl<'a> Builder<'a, '_> {
                 "ALWAYS" => {
                     node.walk(&mut |node| match node.kind {
                         "SENITEM" => place.clocked |= matches!(node.get("edgeType"), "POS" | "NEG" | "BOTH"),
-                        "VARXREF" => self.netlist.has_state = true,
                         "VAR" => _ = place.transient.insert(node.get("addr")),
                         "ASSIGN" => place.transient.extend(written(node).iter().map(|name| name.get("varp"))),
                         _ => {}
                     });
-                    self.netlist.has_state |= place.clocked;
                     self.statement(node, &place);
                 }
                 _ => {}
@@ -195,7 +190,6 @@ impl<'a> Builder<'a, '_> {
             }
             None => {}
         }
-        self.netlist.has_state |= ports.is_empty();
         for pin in cell.list("pinsp") {
             let Some(connection) = pin.list("exprp").first() else { continue };
             self.statement(connection, place);
@@ -207,7 +201,9 @@ impl<'a> Builder<'a, '_> {
                 self.drivers.insert(inside[0].0, (connection, place.frame));
             }
             for (signal, bits) in driven {
-                let feeds = |(_, field): &&(usize, Option<Bits>)| field.as_ref().zip(bits.as_ref()).is_none_or(|(a, b)| fields::overlap(a, b).is_some());
+                let feeds = |(_, field): &&(usize, Option<Bits>)| {
+                    field.as_ref().zip(bits.as_ref()).is_none_or(|(a, b)| fields::overlap(a, b).is_some())
+                };
                 let signal = &mut self.netlist.signals[signal];
                 signal.sources.extend(inside.iter().filter(feeds).map(|(source, _)| source));
                 signal.computed |= inside.is_empty();
@@ -217,7 +213,8 @@ impl<'a> Builder<'a, '_> {
 
     /// The signals that `target` writes, each with the bits of the value that it gets.
     fn targets(&self, (target, frame): Expression<'a>) -> Vec<(usize, Option<Bits>)> {
-        let whole = |name: &&'a Node<'a>| if std::ptr::eq(fields::selected_from(target), *name) { target } else { name };
+        let whole =
+            |name: &&'a Node<'a>| if std::ptr::eq(fields::selected_from(target), *name) { target } else { name };
         let signals = |name: &'a Node<'a>| {
             let signals = self.selected((whole(&name), frame), None).into_iter();
             // One part of a concatenation gets an unknown part of the value.
@@ -228,9 +225,12 @@ impl<'a> Builder<'a, '_> {
 
     /// The signals that hold `bits` of a variable, or of a chain of selections from one.
     fn selected(&self, (node, frame): Expression<'a>, bits: Option<Bits>) -> Vec<(usize, Option<Bits>)> {
-        let Some(variable) = self.variables.get(&(frame, fields::selected_from(node).get("varp"))) else { return Vec::new() };
+        let Some(variable) = self.variables.get(&(frame, fields::selected_from(node).get("varp"))) else {
+            return Vec::new();
+        };
         variable.signals(variable.element_bits().and_then(|element| {
-            let (start, bits) = (fields::offset(node, element)?, bits.or_else(|| Some(0..self.tree.shape(node)?.total_bits()))?);
+            let (start, bits) =
+                (fields::offset(node, element)?, bits.or_else(|| Some(0..self.tree.shape(node)?.total_bits()))?);
             Some(start + bits.start..start + bits.end)
         }))
     }
@@ -309,18 +309,22 @@ impl<'a> Builder<'a, '_> {
             sources.extend(self.selected((node, frame), bits).into_iter().map(|(signal, _)| signal));
             let chain = std::iter::successors(Some(node), |link| link.list("fromp").first());
             let indices = chain.flat_map(Node::children).filter(|(list, _)| *list != "fromp");
-            return indices.fold(false, |computed, (_, index)| self.data_sources((index, frame), None, sources) | computed);
+            return indices
+                .fold(false, |computed, (_, index)| self.data_sources((index, frame), None, sources) | computed);
         }
         if let ("CONCAT", [high], [low], Some(bits)) = (node.kind, node.list("lhsp"), node.list("rhsp"), &bits) {
             let boundary = self.tree.shape(low).map_or(0, |shape| shape.total_bits());
             let parts = [(low, 0..boundary), (high, boundary..u32::MAX)].into_iter();
             let parts = parts.filter_map(|(part, place)| Some((part, fields::overlap(bits, &place)?)));
-            return parts.fold(false, |computed, (part, bits)| self.data_sources((part, frame), Some(bits), sources) | computed);
+            return parts.fold(false, |computed, (part, bits)| {
+                self.data_sources((part, frame), Some(bits), sources) | computed
+            });
         }
         let moves = matches!(node.kind, "CONST" | "COND" | "SEL" | "ARRAYSEL" | "CONCAT" | "EXTEND" | "REPLICATE")
             || node.children().any(|(_, child)| is_select(child));
         let bits = bits.filter(|_| node.kind == "COND");
-        live_children(node).fold(!moves, |computed, child| self.data_sources((child, frame), bits.clone(), sources) | computed)
+        live_children(node)
+            .fold(!moves, |computed, child| self.data_sources((child, frame), bits.clone(), sources) | computed)
     }
 
     fn value(&mut self, (node, frame): Expression<'a>) -> Value {
@@ -352,7 +356,7 @@ impl<'a> Builder<'a, '_> {
 }
 
 /// The site and condition of a marker call.
-fn marker<'a>(node: &'a Node<'a>) -> Option<(usize, &'a Node<'a>)> {
+pub fn marker<'a>(node: &'a Node<'a>) -> Option<(usize, &'a Node<'a>)> {
     let [site, condition] = node.list("argsp") else { return None };
     if !MARKERS.contains(&node.get("name")) {
         return None;

@@ -13,7 +13,11 @@ pub type Span = Range<usize>;
 pub enum Condition {
     Expression(Span),
     /// `has_wildcards` if the labels may hold ranges or bits that match anything.
-    CaseArm { subject: Span, labels: Vec<Span>, has_wildcards: bool },
+    CaseArm {
+        subject: Span,
+        labels: Vec<Span>,
+        has_wildcards: bool,
+    },
 }
 
 /// One two-way choice in the text. Generate loops and instances make many selects from one site.

@@ -1,6 +1,6 @@
 //! The expressions with which the generated top module samples a design, by hierarchical name.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::control::{Bits, Index};
@@ -12,8 +12,8 @@ use crate::{Instrumentation, Metric, ModuleLayout};
 /// cost more tests; on Rocket, 16 is faster than 8 or 64.
 const WORD_SELECTS: usize = 16;
 
-/// Comparing an instance's inputs pays if it has this many selects, and one for every two input bits.
-const GUARDED_SELECTS: usize = 24;
+/// Comparing an instance's inputs pays if it has this many selects, and one for every four input bits.
+const GUARDED_SELECTS: usize = 8;
 
 /// Expressions for the top module to sample on every clock, in the order of the modules' layouts.
 #[derive(Debug, Default)]
@@ -35,9 +35,15 @@ pub struct Guard {
 pub enum Word {
     Selects(Vec<String>),
     /// Selects that a process may not reach: set when one was 1, and when it was 0.
-    Reached { high: Vec<String>, low: Vec<String> },
+    Reached {
+        high: Vec<String>,
+        low: Vec<String>,
+    },
     /// Registers, or parts of them.
-    Toggles { parts: Vec<String>, bits: u32 },
+    Toggles {
+        parts: Vec<String>,
+        bits: u32,
+    },
 }
 
 impl Word {
@@ -53,6 +59,8 @@ impl Word {
 pub struct Definition<'a> {
     pub netlist: Netlist<'a>,
     pub index: Option<Index>,
+    /// For a combinational module, the inputs that decide its selects, and their bits.
+    pub deciding: Option<(Vec<String>, u32)>,
 }
 
 impl Probes {
@@ -66,16 +74,19 @@ impl Probes {
     ) -> ModuleLayout {
         let mut layout = ModuleLayout { name: name.to_owned(), ..ModuleLayout::default() };
         let (first_word, mut selects, mut toggles) = (self.words.len(), Vec::new(), Vec::new());
-        for (path, Definition { netlist, index }) in instances {
+        for (path, Definition { netlist, index, deciding }) in instances {
             let select = |condition: &'a Condition| Select {
                 is_in_place: sites[&condition.site] == Sampling::InPlace,
                 is_reset: condition.reads.iter().all(|&signal| is_reset(&netlist.signals[signal])),
                 condition,
                 probe: format!("dut.{path}{}{}", condition.scope, probe_name(condition.site)),
             };
-            let own: Vec<_> = netlist.conditions.iter().filter(|_| instrumentation.has(Metric::Mux)).map(select).collect();
-            if let Some(inputs) = guarding_inputs(path, netlist).filter(|_| !own.is_empty()) {
-                let start = self.words.len();
+            let own: Vec<_> =
+                netlist.conditions.iter().filter(|_| instrumentation.has(Metric::Mux)).map(select).collect();
+            let pays = |(_, bits): &&(_, u32)| own.len() >= GUARDED_SELECTS && *bits as usize <= 4 * own.len();
+            if let Some((names, _)) = deciding.as_ref().filter(pays) {
+                let (start, inputs) =
+                    (self.words.len(), names.iter().map(|name| format!("dut.{path}{name}")).collect());
                 self.add_selects(own);
                 self.guards.push(Guard { inputs, words: start..self.words.len() });
             } else {
@@ -99,7 +110,9 @@ impl Probes {
     /// One select that never changes keeps its whole word from filling. So the selects of resets
     /// go together, and so do the copies of each site, which tend to behave alike.
     fn add_selects(&mut self, mut selects: Vec<Select>) {
-        selects.sort_by_key(|select| (select.is_in_place, select.is_reset, select.condition.site, &select.condition.scope));
+        selects.sort_by_key(|select| {
+            (select.is_in_place, select.is_reset, select.condition.site, &select.condition.scope)
+        });
         let alike = selects.chunk_by(|a, b| (a.is_in_place, a.is_reset) == (b.is_in_place, b.is_reset));
         self.words.extend(alike.flat_map(|alike| alike.chunks(WORD_SELECTS)).map(|word| {
             let high = word.iter().map(Select::high).collect();
@@ -128,17 +141,6 @@ impl Select<'_> {
 fn is_reset(signal: &Signal) -> bool {
     let name = signal.path.to_lowercase();
     name.contains("rst") || name.contains("reset")
-}
-
-fn guarding_inputs(path: &str, netlist: &Netlist) -> Option<Vec<String>> {
-    let inputs = || netlist.signals.iter().filter(|signal| signal.role == Role::Port);
-    let bits: u32 = inputs().map(|input| Some(input.shape.as_ref()?.total_bits())).sum::<Option<_>>()?;
-    let selects = netlist.conditions.len();
-    let pays = !netlist.has_state && selects >= GUARDED_SELECTS && (1..=2 * selects).contains(&(bits as usize));
-    // Taking the bits of a packed array one by one would cost more than it saves.
-    let names = |input: &Signal| if input.is_packed { vec![input.path.clone()] } else { input.names() };
-    let names: BTreeSet<_> = inputs().flat_map(names).map(|name| format!("dut.{path}{name}")).collect();
-    pays.then(|| names.into_iter().collect())
 }
 
 /// Packs an instance's registers into `words`, cutting the wide ones into parts.

@@ -4,8 +4,8 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 
-use crate::lexer::{self, Token};
 use super::outline::{self, Condition, Outline, Span};
+use crate::lexer::{self, Token};
 
 /// The function that marks a condition, and the task that marks a `case` arm.
 pub const MARKERS: [&str; 2] = ["hf_condition", "hf_arm"];

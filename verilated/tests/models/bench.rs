@@ -16,7 +16,8 @@ impl Bench {
         let (cache, rtl) = (Cache::of_user()?, serde_saphyr::from_str::<Rtl>(rtl)?);
         let mut interface = Interface::default();
         let (inputs, y) = (["go", "data"].map(|port| interface.drive(port)), interface.watch("dut.y"));
-        let built = Design::read(&rtl, folder, Verilator::find(None, &cache)?, &cache)?.build(&interface, instrumentation)?;
+        let built =
+            Design::read(&rtl, folder, Verilator::find(None, &cache)?, &cache)?.build(&interface, instrumentation)?;
         Ok(Self { model: Model::load(&built)?, built, inputs, y })
     }
 

@@ -12,7 +12,7 @@ top: fixtures
 clock: clock
 reset: { port: reset, cycles: 2 }
 coverage:
-  modules: { counter: counter, rules: rules, vectors: vectors, wide: wide, procedural: procedural, structs: structs }
+  modules: { combinational: combinational, counter: counter, rules: rules, vectors: vectors, wide: wide, procedural: procedural, structs: structs }
   exclude: [monitor]
 ";
 
@@ -40,11 +40,21 @@ impl Bench {
 #[test]
 fn each_module_has_the_points_that_the_definitions_give() {
     let modules = bench().built.modules;
-    let points: Vec<_> =
-        modules.iter().map(|module| (module.name.as_str(), module.tally()[Metric::ControlRegister], module.tally()[Metric::Mux])).collect();
+    let points: Vec<_> = modules
+        .iter()
+        .map(|module| (module.name.as_str(), module.tally()[Metric::ControlRegister], module.tally()[Metric::Mux]))
+        .collect();
     assert_eq!(
         points,
-        [("counter", 8, 4), ("procedural", 2, 5), ("rules", 8, 11), ("structs", 8, 3), ("vectors", 32, 1), ("wide", 1 << 20, 1)]
+        [
+            ("combinational", 0, 8),
+            ("counter", 8, 4),
+            ("procedural", 2, 5),
+            ("rules", 8, 11),
+            ("structs", 8, 3),
+            ("vectors", 32, 1),
+            ("wide", 1 << 20, 1)
+        ]
     );
 }
 
@@ -78,6 +88,15 @@ fn conditions_on_blocking_variables_are_sampled_where_they_stand() {
     for (data, selects) in [(0b0000, 1), (0b1000, 2), (0b0001, 2), (0b0100, 2), (0b0010, 3)] {
         bench.run(&[[0, data]]);
         assert_eq!(bench.covered("procedural").1, selects, "data {data:#06b}");
+    }
+}
+
+#[test]
+fn a_combinational_instance_is_sampled_whenever_its_inputs_change() {
+    let mut bench = bench();
+    for (cycles, selects) in [(&[[0, 0]][..], 0), (&[[0, 0b0110]], 2), (&[[0, 1], [0, 1], [1, 1], [0, 1]], 2)] {
+        bench.run(cycles);
+        assert_eq!(bench.covered("combinational").1, selects, "{cycles:?}");
     }
 }
 

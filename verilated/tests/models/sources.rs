@@ -36,15 +36,22 @@ fn resolve(folder: &TempDir, keys: &str) -> anyhow::Result<Sources> {
 #[test]
 fn lists_nest_and_give_folders_defines_and_variables() {
     let folder = folder(&[
-        ("sim/All.F", "\u{feff}// a.sv\r\n-sverilog -top core +define+A=8'h2+B\r\n-f ${IP}/ip.f /* b.sv */\r\n\"../rtl/my core.sv\" # c.sv\r\n"),
+        (
+            "sim/All.F",
+            "\u{feff}// a.sv\r\n-sverilog -top core +define+A=8'h2+B\r\n-f ${IP}/ip.f /* b.sv */\r\n\"../rtl/my core.sv\" # c.sv\r\n",
+        ),
         ("ip/ip.f", "+incdir+$(IP)/include+missing\nleaf.v\n-y cells tracer.sv\n"),
         ("ip/include/value.svh", ""),
         ("ip/leaf.v", ""),
         ("ip/cells/cell.v", ""),
         ("rtl/my core.sv", ""),
     ]);
-    let sources = resolve(&folder, "variables: { IP: ip }, sources: [{ list: sim/All.F, skip: [tracer] }], defines: [C]").unwrap();
-    let names = |paths: &[std::path::PathBuf]| paths.iter().map(|path| path.file_name().unwrap().to_owned()).collect::<Vec<_>>();
+    let sources =
+        resolve(&folder, "variables: { IP: ip }, sources: [{ list: sim/All.F, skip: [tracer] }], defines: [C]")
+            .unwrap();
+    let names = |paths: &[std::path::PathBuf]| {
+        paths.iter().map(|path| path.file_name().unwrap().to_owned()).collect::<Vec<_>>()
+    };
     assert_eq!(names(&sources.verilog), ["leaf.v", "cell.v", "my core.sv"]);
     assert_eq!(names(&sources.include_folders), ["include", "cells"]);
     assert_eq!(sources.defines, ["A=8'h2", "B", "C"]);
@@ -52,13 +59,20 @@ fn lists_nest_and_give_folders_defines_and_variables() {
 
 #[test]
 fn a_bad_list_is_named_with_its_line() {
-    let folder = folder(&[("a.f", "core.sv\n\n-f b.f"), ("b.f", "\ncroe.sv"), ("c.f", "-f c.f"), ("d.f", "$ROTO/core.sv"), ("core.sv", "")]);
+    let folder = folder(&[
+        ("a.f", "core.sv\n\n-f b.f"),
+        ("b.f", "\ncroe.sv"),
+        ("c.f", "-f c.f"),
+        ("d.f", "$ROTO/core.sv"),
+        ("core.sv", ""),
+    ]);
     for (list, words) in [
         ("a.f", ["a.f:3", "b.f:2", "croe.sv does not exist; the nearest is core.sv"]),
         ("c.f", ["c.f:1", "c.f", "lists itself"]),
         ("d.f", ["d.f:1", "ROTO is not set", "the nearest is ROOT"]),
     ] {
-        let message = resolve(&folder, &format!("variables: {{ ROOT: . }}, sources: [{list}]")).unwrap_err().to_string();
+        let message =
+            resolve(&folder, &format!("variables: {{ ROOT: . }}, sources: [{list}]")).unwrap_err().to_string();
         assert!(words.iter().all(|word| message.contains(word)), "{message}");
     }
 }
@@ -66,9 +80,15 @@ fn a_bad_list_is_named_with_its_line() {
 #[test]
 fn a_chipyard_folder_builds_with_a_replacement_module_a_parameter_and_dpi() {
     let folder = folder(&[
-        ("out/gen-collateral/Core.sv", "module core #(N = 1) (PORTS); import \"DPI-C\" function int twice(int x);
-            wire [7:0] m; sram sram (.m); always @(posedge clock) y <= twice(data) + N + m + z_pkg::K; endmodule"),
-        ("out/gen-collateral/TestDriver.v", "module TestDriver; reg c; always #1 c = ~c; TestHarness absent (); endmodule"),
+        (
+            "out/gen-collateral/Core.sv",
+            "module core #(N = 1) (PORTS); import \"DPI-C\" function int twice(int x);
+            wire [7:0] m; sram sram (.m); always @(posedge clock) y <= twice(data) + N + m + z_pkg::K; endmodule",
+        ),
+        (
+            "out/gen-collateral/TestDriver.v",
+            "module TestDriver; reg c; always #1 c = ~c; TestHarness absent (); endmodule",
+        ),
         ("out/gen-collateral/top.mems.v", "module sram (output [7:0] m); assign m = 0; endmodule"),
         ("out/gen-collateral/z.sv", "package z_pkg; localparam K = 1000;\nendpackage"),
         ("out/stale.sv", "not Verilog"),
@@ -81,7 +101,8 @@ fn a_chipyard_folder_builds_with_a_replacement_module_a_parameter_and_dpi() {
 
 #[test]
 fn only_a_change_to_a_build_input_gives_a_new_model() {
-    let files = |value| [("top.sv", "module core (PORTS);\r\n`include \"value.svh\"\r\nendmodule"), ("value.svh", value)];
+    let files =
+        |value| [("top.sv", "module core (PORTS);\r\n`include \"value.svh\"\r\nendmodule"), ("value.svh", value)];
     let outcome = |value, keys: &str| {
         let mut bench = bench(&folder(&files(value)), &format!("sources: [top.sv], {keys}")).unwrap();
         (bench.run(&[[0, 0]])[0], bench.built.library)
@@ -123,8 +144,18 @@ fn an_assertion_fails_only_when_asked_for_and_the_model_goes_on() {
          always @(posedge clock) if (data == 8) $fatal;\nendmodule",
     )]);
     for assertions in [false, true] {
-        let mut bench = bench(&folder, &format!("sources: [core.sv], defines: [SYNTHESIS], assertions: {assertions}")).unwrap();
-        let mut failure = |data| (bench.run(&[[0, data]]), bench.model.failure().map(|failure| (failure.line, failure.message.ends_with("seven")))).1;
-        assert_eq!([7, 8, 9].map(&mut failure), if assertions { [Some((3, true)), Some((5, false)), None] } else { [None; 3] });
+        let mut bench =
+            bench(&folder, &format!("sources: [core.sv], defines: [SYNTHESIS], assertions: {assertions}")).unwrap();
+        let mut failure = |data| {
+            (
+                bench.run(&[[0, data]]),
+                bench.model.failure().map(|failure| (failure.line, failure.message.ends_with("seven"))),
+            )
+                .1
+        };
+        assert_eq!(
+            [7, 8, 9].map(&mut failure),
+            if assertions { [Some((3, true)), Some((5, false)), None] } else { [None; 3] }
+        );
     }
 }
