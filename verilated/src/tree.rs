@@ -77,6 +77,13 @@ impl<'a> Node<'a> {
         self.children().for_each(|(_, child)| child.walk(visit));
     }
 
+    /// Whether a process waits for an edge.
+    pub fn is_clocked(&self) -> bool {
+        let mut is_clocked = false;
+        self.walk(&mut |node| is_clocked |= matches!(node.get("edgeType"), "POS" | "NEG" | "BOTH"));
+        is_clocked
+    }
+
     /// The value of a constant such as `32'sh1f`.
     pub fn constant(&self) -> Option<u64> {
         let (_, digits) = self.get("name").rsplit_once('h').filter(|_| self.kind == "CONST")?;
@@ -214,7 +221,9 @@ impl<'a> Tree<'a> {
     /// The type of a variable or field, then what that is an array of or another name for, and so on.
     fn types(&self, node: &Node) -> impl Iterator<Item = &'a Node<'a>> {
         let at = |address: &str| self.by_address.get(address).copied();
-        std::iter::successors(at(node.get("dtypep")), move |kind| at(kind.get("refDTypep")))
+        std::iter::successors(at(node.get("dtypep")), move |kind| {
+            at(kind.get(if kind.kind == "PARAMTYPEDTYPE" { "dtypep" } else { "refDTypep" }))
+        })
     }
 
     pub fn is_packed(&self, node: &Node) -> bool {
@@ -253,6 +262,7 @@ impl<'a> Tree<'a> {
                 Some(shape)
             }
             "REFDTYPE" | "ENUMDTYPE" | "MEMBERDTYPE" => self.shape_at(node.get("refDTypep")),
+            "PARAMTYPEDTYPE" => self.shape_at(node.get("dtypep")),
             _ => None,
         }
     }

@@ -153,8 +153,8 @@ impl<'a> Builder<'a, '_> {
                 "GENBLOCK" => self.items(node, frame, &inner_scope(scope, node)),
                 "CELL" => self.cell(node, &place),
                 "ALWAYS" => {
+                    place.clocked = node.is_clocked();
                     node.walk(&mut |node| match node.kind {
-                        "SENITEM" => place.clocked |= matches!(node.get("edgeType"), "POS" | "NEG" | "BOTH"),
                         "VAR" => _ = place.transient.insert(node.get("addr")),
                         "ASSIGN" => place.transient.extend(written(node).iter().map(|name| name.get("varp"))),
                         _ => {}

@@ -1,4 +1,4 @@
-//! Finds the inputs on which the conditions of a purely combinational module depend.
+//! Finds the inputs on which the conditions of a module depend, where they depend on nothing else.
 
 use std::collections::{HashMap, HashSet};
 
@@ -6,23 +6,23 @@ use super::netlist::marker;
 use crate::tree::{Node, Tree};
 
 /// The name of each such input, or of its elements, and their bits in all. `None` if anything else
-/// may change a condition: a clock, an instance, or a name from outside.
+/// may change a condition: a register, an instance, or a name from outside.
 pub fn deciding_inputs<'a>(module: &'a Node<'a>, tree: &Tree<'a>) -> Option<(Vec<String>, u32)> {
-    let (mut is_pure, mut pending, mut sources) = (true, Vec::new(), HashMap::<&str, Vec<&str>>::new());
-    module.walk(&mut |node| {
-        is_pure &= !matches!(node.kind, "CELL" | "VARXREF") && !matches!(node.get("edgeType"), "POS" | "NEG" | "BOTH");
-        if marker(node).is_some() && is_pure {
-            pending.extend(variables(node, "RD"));
-        } else if node.kind == "ALWAYS" && is_pure {
+    let (mut is_closed, mut pending) = (true, Vec::new());
+    let (mut registers, mut sources) = (HashSet::new(), HashMap::<&str, Vec<&str>>::new());
+    module.walk(&mut |node| is_closed &= !matches!(node.kind, "CELL" | "VARXREF"));
+    is_closed.then_some(module)?.walk(&mut |node| match node.kind {
+        "ALWAYS" if node.is_clocked() => registers.extend(variables(node, "WR")),
+        "ALWAYS" => {
             // Whatever a process writes may depend on whatever it reads.
             let read = variables(node, "RD");
             variables(node, "WR").into_iter().for_each(|written| sources.entry(written).or_default().extend(&read));
-        } else if node.kind == "FUNC" && is_pure {
-            pending.extend(variables(node, "RD"));
         }
+        _ if node.kind == "FUNC" || marker(node).is_some() => pending.extend(variables(node, "RD")),
+        _ => {}
     });
     let mut deciding = HashSet::new();
-    while let Some(variable) = pending.pop().filter(|_| is_pure) {
+    while let Some(variable) = pending.pop() {
         if deciding.insert(variable) {
             pending.extend(sources.get(variable).into_iter().flatten());
         }
@@ -38,7 +38,7 @@ pub fn deciding_inputs<'a>(module: &'a Node<'a>, tree: &Tree<'a>) -> Option<(Vec
         names.extend(if tree.is_packed(input) { vec![name.to_owned()] } else { shape.elements(name) });
         bits += shape.total_bits();
     }
-    (bits > 0).then_some((names, bits))
+    (bits > 0 && deciding.is_disjoint(&registers)).then_some((names, bits))
 }
 
 /// The variables that `node` reads or writes. `RW` does both.
