@@ -57,4 +57,4 @@ baseline:
 training:
   program_agent_cycles: 60000 # simulated cycles between updates
   block_agent_cycles: 120000
-  mux_point_value: 100.0 # a new mux point is worth this many control-register points
+  mux_point_value: 100.0 # a new point of any other metric is worth this many control-register points

@@ -86,8 +86,10 @@ impl<I, S> Feedback<Link, I, Observers, S> for UcbFeedback {
             gains.push(gain);
             new_points.push(points);
         }
-        self.gain =
-            Gain { total: Earned { points: self.weights.reward(&gains), cycles: verdict.cycles.0 as f32 }, blocks };
+        self.gain = Gain {
+            total: Earned { points: self.weights.reward(&gains), cycles: verdict.cycles.0.max(1) as f32 },
+            blocks,
+        };
         if self.adapts_weights {
             let shares: Vec<_> = self
                 .coverage

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use corpus::Image;
 use isa::{Operand, Profile, Register, Rule, csr};
-use spike::{Access, Hart};
+use spike::{Access, Hart, Memory};
 
 use crate::final_memory::{SETTLING_CYCLES, Unsettled, settle, unwatched};
 use crate::system::{self, System};
@@ -36,11 +36,13 @@ impl<'a> Reference<'a> {
     }
 
     /// Runs to the store that stops the program, with the free bits of each CSR read flipped by `flip`.
+    /// With those flipped, every SC fails too, as any may.
     fn run(&mut self, image: &Image, hart: &mut Hart, profile: &Profile, flip: u64, limit: u64) -> Result<Access, End> {
         hart.reset();
         system::load(image, profile.reset_pc, &mut hart.memory);
         let chooses_tval = profile.rules().any(|rule| matches!(rule, Rule::TvalZero { .. } | Rule::AddressBits { .. }));
         while self.steps < limit {
+            *hart.reservation_mut() |= flip;
             let step = hart.step();
             self.steps += 1;
             self.validity.check(&step, Cycles(self.steps))?;
@@ -68,22 +70,16 @@ impl<'a> Reference<'a> {
 
 /// Runs `image`, which `system` has started.
 pub fn compare(image: &Image, system: &mut System, hart: &mut Hart, profile: &Profile, limit: u64) -> Verdict {
-    let (mut reference, mut other) = (Reference::new(image, profile), Reference::new(image, profile));
-    let other_stop = other.run(image, hart, profile, u64::MAX, limit);
-    let other_memory = std::mem::take(&mut hart.memory);
-    let stop = reference.run(image, hart, profile, 0, limit).and_then(|stop| {
-        match other_stop == Ok(stop) && other.steps == reference.steps {
-            true => Ok(stop),
-            false => Err(End::Undefined { pc: hart.pc(), reason: "has depended on a value that the core chooses" }),
+    let mut reference = Reference::new(image, profile);
+    let outcome = reference.run(image, hart, profile, 0, limit).and_then(|stop| {
+        let (expected, mut other) = (std::mem::take(&mut hart.memory), Reference::new(image, profile));
+        if other.run(image, hart, profile, u64::MAX, reference.steps) != Ok(stop) || other.steps != reference.steps {
+            return Err(End::Undefined { pc: hart.pc(), reason: "has depended on a value that the core chooses" });
         }
+        reference.unsettled.0.extend(expected.differences(&hart.memory));
+        Ok(run_core(system, &expected, &reference, stop))
     });
-    let (end, wrong) = stop.map_or_else(
-        |end| (end, None),
-        |stop| {
-            reference.unsettled.0.extend(hart.memory.differences(&other_memory));
-            run_core(system, hart, &reference, stop)
-        },
-    );
+    let (end, wrong) = outcome.unwrap_or_else(|end| (end, None));
 
     let last = Executed { pc: hart.pc(), ..Executed::NOTHING };
     let mismatch = |kind: Kind| {
@@ -92,7 +88,7 @@ pub fn compare(image: &Image, system: &mut System, hart: &mut Hart, profile: &Pr
     };
     let mismatches = wrong.map(mismatch).into_iter().collect();
     // Nothing shows when a block ran, so each instruction is taken to last as long.
-    let when = |(number, step): (usize, Cycles)| (number, Cycles(step.0 * system.cycle / reference.steps));
+    let when = |(number, step): (usize, Cycles)| (number, Cycles(step.0 * system.cycle / reference.steps.max(1)));
     let is_compared = matches!(end, End::Stopped { .. });
     Verdict {
         end,
@@ -104,10 +100,12 @@ pub fn compare(image: &Image, system: &mut System, hart: &mut Hart, profile: &Pr
     }
 }
 
-fn run_core(system: &mut System, hart: &Hart, reference: &Reference, stop: Access) -> (End, Option<Kind>) {
+fn run_core(system: &mut System, expected: &Memory, reference: &Reference, stop: Access) -> (End, Option<Kind>) {
     // A store that changed nothing could not be seen.
-    system.backing.memory.write(stop.address, &(!stop.value).to_le_bytes()[..stop.bytes.min(8) as usize]);
-    let Ok(_) = system.gather(Some(stop.address), &mut unwatched);
+    if system.memory().read_u64(stop.address) == expected.read_u64(stop.address) {
+        system.backing.memory.write(stop.address, &[!stop.value as u8]);
+        let Ok(_) = system.gather(Some(stop.address), &mut unwatched);
+    }
     let limit = system.patience() + reference.steps * (CYCLES_PER_INSTRUCTION + 2 * system.bus_latency.unwrap_or(0));
     if !system.run_until_stored(stop.address, limit) {
         let hang = Kind::Hang { waited: Cycles(system.cycle), awaited: None };
@@ -116,7 +114,7 @@ fn run_core(system: &mut System, hart: &Hart, reference: &Reference, stop: Acces
     let mut wrong = None;
     for cycles in SETTLING_CYCLES {
         let Ok(hang) = settle(system, cycles, &mut unwatched);
-        wrong = hang.or_else(|| reference.unsettled.difference(&hart.memory, system.memory()));
+        wrong = hang.or_else(|| reference.unsettled.difference(expected, system.memory()));
         if wrong.is_none() {
             break;
         }

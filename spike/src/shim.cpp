@@ -86,8 +86,10 @@ extern "C" {
 Hart* hf_new(const Config* config) {
     std::istringstream libraries(config->libraries);
     for (std::string path; std::getline(libraries, path);) {
-        // An extension expects Spike's symbols to be those of the program.
-        dlopen("libriscv.so", RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL);
+        // An extension expects Spike's symbols to be those of the program. This library's must come first.
+        Dl_info shim;
+        dladdr((void*)&hf_new, &shim);
+        dlopen(shim.dli_fname, RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL);
         if (!dlopen(path.c_str(), RTLD_NOW)) std::cerr << dlerror(), abort();
     }
     Hart* hart = new Hart;

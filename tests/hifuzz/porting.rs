@@ -24,8 +24,9 @@ fn page() -> String {
 /// Puts the tutorial's profile, with `isa` for its own, in place of the one that `target new` wrote.
 fn complete(manifest: &Path, isa: &str) {
     let (draft, page) = (fs::read_to_string(manifest).unwrap(), page());
-    let profile = page[page.find("profile:\n").unwrap()..].split("```").next().unwrap().replace("rv32imc_zicntr", isa);
-    fs::write(manifest, draft[..draft.find("profile:\n").unwrap()].to_owned() + &profile).unwrap();
+    let profile =
+        page[page.find("\nprofile:\n").unwrap()..].split("```").next().unwrap().replace("rv32imc_zicntr", isa);
+    fs::write(manifest, draft[..draft.find("\nprofile:\n").unwrap()].to_owned() + &profile).unwrap();
 }
 
 #[test]
