@@ -63,7 +63,8 @@ pub fn untested(profile: &Profile) -> Vec<String> {
     untested.retain(|name| !GENERATED.contains(&name.as_str()) || (name == "zicntr" && !profile.has(Extension::Zicsr)));
     untested.extend((profile.translation != isa::Translation::Bare).then(|| "paging".to_owned()));
     untested.push(if profile.takes_traps() { "interrupts" } else { "traps" }.to_owned());
-    let is_avoided = |rule: &Rule| matches!(rule, Rule::Unmodelled { .. } | Rule::CustomEncodings { .. });
+    let is_avoided =
+        |rule: &Rule| matches!(rule, Rule::Unmodelled { .. } | Rule::CustomEncodings { .. } | Rule::ReservedRounding);
     let avoided = profile.differences.iter().filter(|difference| is_avoided(&difference.rule));
     untested.extend(avoided.map(|difference| difference.name.clone()));
     untested

@@ -102,7 +102,7 @@ impl Builder<'_> {
     fn rounding_mode(&mut self) -> i64 {
         let is_dynamic = self.random.random_ratio(1, 3)
             // With a reserved mode in `frm` it traps, which is worth seeing only now and then.
-            && (self.hart.csr(csr::FRM) < Some(ROUNDING_MODES) || self.random.random_ratio(1, 32));
+            && (self.hart.csr(csr::FRM) < Some(ROUNDING_MODES) || (self.profile.traps_on_reserved_rounding() && self.random.random_ratio(1, 32)));
         if is_dynamic { DYNAMIC_ROUNDING } else { self.random.random_range(0..ROUNDING_MODES as i64) }
     }
 
@@ -134,7 +134,9 @@ impl Builder<'_> {
         let offset = (offset % (self.program.data_bytes - 8)) & !(opcode.access_bytes() as u32 - 1);
         self.recent_offsets[self.random.random_range(0..4)] = offset;
         let address = self.layout.resolve(Target::Data(offset + misalignment), &[])?;
-        self.give_value(offset & !7, opcode)?;
+        for byte in [offset, offset + misalignment + opcode.access_bytes() as u32 - 1] {
+            self.give_value(byte & !7, opcode)?;
+        }
 
         let reaches = |&reg: &Reg| Operand::Immediate.holds(address.wrapping_sub(self.hart.x(reg)) as i64);
         let base = match Reg::all().filter(|reg| self.pointers >> reg.index() & 1 == 1).find(reaches) {

@@ -91,7 +91,7 @@ impl Builder<'_> {
             3 if privilege == Privilege::User => {
                 Some(self.with_operands([&op::SRET, &op::SFENCE_VMA][usize::from(access.0 >> 7 & 1 == 1)]))
             }
-            4 if self.profile.has(Extension::F) => {
+            4 if self.profile.has(Extension::F) && self.profile.traps_on_reserved_rounding() => {
                 let opcode = self.opcode(Unit::FloatMultiplyAdd);
                 Some(self.with_operands(opcode).with(Operand::Rounding, self.random.random_range(5..7)))
             }

@@ -86,7 +86,7 @@ fn programs_are_valid_end_and_use_the_whole_profile() {
         profile("isa: rv32imf_zicsr, modes: [machine, user]", 0x1_0000, 0x4000),
         profile("isa: rv32i, modes: [machine]", 0x1_0000, 0x2000),
         profile("isa: rv32ef_zicsr, modes: [machine], halts_on_trap: true", 0, 0x4000),
-        with_fixed_vector(profile("isa: rv32im_zicsr, modes: [machine]", 0x100, 0x4000)),
+        with_fixed_vector(profile("isa: rv32im_zicsr_zicclsm, modes: [machine]", 0x100, 0x4000)),
     ] {
         let (mut opcodes, mut modes) = (BTreeSet::new(), BTreeSet::new());
         for (seed, program) in programs(&profile, 300).enumerate() {

@@ -119,6 +119,13 @@ impl Instruction {
         matches!(self.0 & 0x7f, 0x07 | 0x43 | 0x47 | 0x4b | 0x4f | 0x53) || self.0 & 0xe001 == 0x2000
     }
 
+    /// Whether it rounds in a reserved mode, its own or `frm`.
+    pub fn rounds_in_reserved_mode(self, frm: u64) -> bool {
+        let mode = self.get(Operand::Rounding) as u64;
+        (if mode == 7 { frm } else { mode }) > 4
+            && self.opcode().is_some_and(|opcode| opcode.operands.contains(&Operand::Rounding))
+    }
+
     /// The CSR that a Zicsr instruction names.
     pub fn csr(self) -> Option<Csr> {
         (self.0 & 0x7f == 0x73 && self.0 >> 12 & 3 != 0).then(|| Csr(self.get(Operand::Csr) as u16))

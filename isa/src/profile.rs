@@ -82,6 +82,8 @@ pub enum Rule {
     FsOffOrDirty,
     /// Every floating-point computation or load makes `mstatus.FS` dirty, even if it changes nothing.
     FsDirtyEarly,
+    /// An instruction with a reserved rounding mode need not trap. One ends the test.
+    ReservedRounding,
     /// In vectored mode, the base of `tvec` is a multiple of this. Without `csrs`, of both.
     VectorAlignment { bytes: u64, csrs: Option<CsrSet> },
     /// `epc` and `tval` keep this many bits, sign-extended. A trap on a wider address records another invalid one.
@@ -233,6 +235,10 @@ impl Profile {
             || self
                 .rules()
                 .any(|rule| matches!(rule, Rule::CustomEncodings { mask, bits } if instruction.0 & mask == *bits))
+    }
+
+    pub fn traps_on_reserved_rounding(&self) -> bool {
+        !self.rules().any(|rule| matches!(rule, Rule::ReservedRounding))
     }
 
     pub fn may_zero_tval(&self, cause: Cause) -> bool {

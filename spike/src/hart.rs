@@ -103,12 +103,15 @@ impl Hart {
         let mut bus = Regions::new(&self.profile, &mut self.memory);
         let raw = self.raw.step(&mut bus);
         let instruction = Instruction(raw.instruction as u32);
-        let unmodelled = bus.is_unmodelled(instruction) || self.profile.is_unmodelled_instruction(instruction);
+        let mut unmodelled = bus.is_unmodelled(instruction) || self.profile.is_unmodelled_instruction(instruction);
         let Regions { load, store, .. } = bus;
         let trap = (raw.trapped != 0).then(|| {
             let registers = Csr::trap_registers(self.privilege());
             Trap { cause: Cause(self.csr(registers.cause).unwrap_or(0)), tval: self.csr(registers.tval).unwrap_or(0) }
         });
+        if trap.is_some() && !self.profile.traps_on_reserved_rounding() {
+            unmodelled |= instruction.rounds_in_reserved_mode(self.csr(csr::FRM).unwrap_or(0));
+        }
         let mut csr_write = None;
         if let Some(csr) = instruction.csr() {
             let mask = self.profile.xlen().mask();

@@ -162,6 +162,9 @@ profile:
     - name: fs-two-states
       reason: A core may track FS imprecisely, as only off or dirty.
       rule: fs_off_or_dirty
+    - name: reserved-rounding
+      reason: Since version 20240411 of the unprivileged specification, a reserved rounding mode need not trap. BOOM's does not.
+      rule: reserved_rounding
     - name: vector-alignment
       reason: Vectored mode may align the base more strictly.
       rule: { vector_alignment: { bytes: 256 } }

@@ -55,7 +55,7 @@ fn cva6() {
 
 #[test]
 fn boom() {
-    check_and_fuzz("boom", 3, &["instret: wrong value read", "no trap instead of illegal instruction"]);
+    check_and_fuzz("boom", 3, &["instret: wrong value read"]);
 }
 
 #[test]

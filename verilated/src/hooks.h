@@ -7,6 +7,7 @@
 #define VL_USER_FATAL
 #define VL_USER_FINISH
 #define VL_USER_STOP_MAYBE
+#define VL_USER_WARN
 #define VL_PRINTF hf_print
 int hf_print(const char* format, ...);
 void vl_stop_maybe(const char* file, int line, const char* instance, bool maybe);

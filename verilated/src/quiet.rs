@@ -5,8 +5,18 @@ use crate::lexer::{self, Kind, Token};
 
 const PRINTS: [&str; 2] = ["$display", "$write"];
 const FILE_PRINTS: [&str; 2] = ["$fdisplay", "$fwrite"];
-const OTHER_OUTPUT: [&str; 8] =
-    ["$strobe", "$fstrobe", "$monitor", "$fmonitor", "$fflush", "$fclose", "$dumpfile", "$dumpvars"];
+const OTHER_OUTPUT: [&str; 10] = [
+    "$strobe",
+    "$fstrobe",
+    "$monitor",
+    "$fmonitor",
+    "$fflush",
+    "$fclose",
+    "$dumpfile",
+    "$dumpvars",
+    "$writememb",
+    "$writememh",
+];
 
 /// `text` with the same line numbers and no output. With `keeps_messages`, what goes to the terminal
 /// stays, because it may explain a failed assertion.

@@ -2,6 +2,7 @@
 
 #include <cstdarg>
 #include <memory>
+#include <set>
 #include <vector>
 
 #include "Vtop.h"
@@ -68,6 +69,12 @@ void vl_stop_maybe(const char* file, int line, const char*, bool) {
     if (current->assertions && !current->top->hf_reset) fail(file, line, current->printed);
 }
 
+// Such as a file that $readmemh cannot open. A model that is built anew for each test would repeat it.
+void vl_warn(const char* file, int line, const char*, const char* message) {
+    static std::set<std::string> shown;
+    if (shown.insert(file + std::string(message)).second) fprintf(stderr, "warning: %s:%d: %s\n", file, line, message);
+}
+
 void vl_finish(const char*, int, const char*) {}
 
 void vl_fatal(const char* file, int line, const char*, const char* message) {
@@ -107,6 +114,8 @@ void hf_rewind(Model* model, Arrays* arrays) {
     current = model;
     Verilated::threadContextp(&model->context);
     model->failure.clear();
+    // Starts $urandom again.
+    model->context.randSeed(1);
     if (!model->snapshot.empty()) {
         memcpy((void*)model->top->rootp->vlSymsp, model->snapshot.data(), model->snapshot.size());
         return;
@@ -135,6 +144,8 @@ void hf_rewind(Model* model, Arrays* arrays) {
 Model* hf_new(uint32_t reset_cycles, bool assertions) {
     Model* model = new Model{};
     model->context.threads(1);
+    // $value$plusargs needs a command line, even an empty one.
+    model->context.commandArgs(0, static_cast<const char**>(nullptr));
     model->reset_cycles = reset_cycles;
     model->assertions = assertions;
     return model;

@@ -159,3 +159,12 @@ fn an_assertion_fails_only_when_asked_for_and_the_model_goes_on() {
         );
     }
 }
+
+#[test]
+fn random_numbers_repeat_in_every_test_and_no_plusarg_is_set() {
+    let core =
+        "module core (PORTS); always @(posedge clock) y <= $test$plusargs(\"verbose\") ? 0 : $urandom; endmodule";
+    let mut bench = bench(&folder(&[("core.sv", core)]), "sources: [core.sv]").unwrap();
+    let outputs = bench.run(&[[0, 0]; 2]);
+    assert!(outputs[0] != outputs[1] && outputs == bench.run(&[[0, 0]; 2]));
+}
