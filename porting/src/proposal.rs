@@ -165,6 +165,12 @@ impl Proposal {
                 if third & status::MPP == 2 << 11 {
                     self.violation(csr, "MPP holds the reserved value 2");
                 }
+                if csr == csr::MSTATUS
+                    && third & status::FS == STRIPES & status::FS
+                    && expected[3] & status::FS == status::FS
+                {
+                    self.features.push("# FS has four states, so take out the rule fs_off_or_dirty".to_owned());
+                }
                 if third & status::FS == status::FS && expected[3] & status::FS != status::FS {
                     self.add(
                         csr::MSTATUS,

@@ -159,9 +159,9 @@ profile:
     - name: mpp-reset
       reason: The specification leaves MPP unspecified at reset.
       rule: { reset: { csrs: mstatus, value: 0x1800 } }
-    - name: fs-two-states
-      reason: A core may track FS imprecisely, as only off or dirty.
-      rule: fs_off_or_dirty
+    - name: fs-dirty-early
+      reason: A core may mark the floating-point state dirty when it has not changed.
+      rule: fs_dirty_early
     - name: reserved-rounding
       reason: Since version 20240411 of the unprivileged specification, a reserved rounding mode need not trap. BOOM's does not.
       rule: reserved_rounding

@@ -18,6 +18,7 @@ rtl:
     - $rocket/pythondata_cpu_rocket/verilog/generated-src/freechips.rocketchip.system.LitexFullConfig.v
     - $rocket/pythondata_cpu_rocket/verilog/generated-src/freechips.rocketchip.system.LitexFullConfig.behav_srams.v
     - $rocket/pythondata_cpu_rocket/verilog/vsrc/plusarg_reader.v
+  # With --assertions, Rocket would otherwise format a line of trace in every cycle.
   defines: [SYNTHESIS, PRINTF_COND=0]
   top: RocketTile
   clock: clock

@@ -77,7 +77,7 @@ fn wally() {
 #[test]
 fn rocket_s_tilelink_monitors_accept_the_bus_model_and_catch_a_wrong_probe() {
     let folder = tempdir().unwrap();
-    let titles = fuzz(folder.path(), "--assertions --strategy random --programs 60", "right");
+    let titles = fuzz(folder.path(), "--assertions --strategy random --programs 100", "right");
     assert!(titles.iter().all(|title| title.contains("instret")), "{titles:?}");
 
     copy_target("rocket", folder.path(), &[("masters_out_ }", "masters_out_, line_bytes: 32 }")]);
@@ -86,5 +86,5 @@ fn rocket_s_tilelink_monitors_accept_the_bus_model_and_catch_a_wrong_probe() {
     let crashes = folder.path().join("wrong/crashes");
     let id = names_in(&crashes).into_iter().find(|id| id.starts_with("assertion")).unwrap();
     let report = std::fs::read_to_string(crashes.join(id).join("report.md")).unwrap();
-    assert!(report.contains("channel") && report.contains("my.yaml --assertions original"), "{report}");
+    assert!(report.contains("monitor") && report.contains("my.yaml --assertions original"), "{report}");
 }

@@ -235,8 +235,7 @@ impl Bus for TileLink {
                 self.unacknowledged_grants = self.unacknowledged_grants.saturating_sub(1);
             }
             coherence.e_ready.into_iter().for_each(|ready| model.set(ready, 1));
-            model.set(coherence.c.ready, c_ready.into());
-            if std::mem::replace(&mut self.c_ready, c_ready) && model.is_set(coherence.c.valid) {
+            if self.c_ready && model.is_set(coherence.c.valid) {
                 self.receive_c(coherence.c.message(model), &coherence.c.data.get(model), backing);
             }
         }
@@ -253,6 +252,11 @@ impl Bus for TileLink {
         self.offer_probe(model);
         if !self.d_valid {
             self.offer_response(model, backing, d_open);
+        }
+        if let Some(coherence) = &self.pins.coherence {
+            // Older monitors take a ProbeAck that waits beside a ReleaseAck for the Release itself, and fail.
+            self.c_ready = c_ready || (self.d_valid && self.responses[0].1.opcode == RELEASE_ACK);
+            model.set(coherence.c.ready, self.c_ready.into());
         }
     }
 
