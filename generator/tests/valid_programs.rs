@@ -103,6 +103,7 @@ fn programs_are_valid_end_and_use_the_whole_profile() {
         let is_generated = |opcode: &isa::Opcode| match opcode.name {
             "wfi" => false,
             "ecall" | "ebreak" => has_traps,
+            "mret" | "sret" | "sfence.vma" => profile.has_mode(Privilege::User),
             _ => opcode.extension != Extension::A && opcode.exists_in(profile.xlen(), &profile.isa.extensions),
         };
         let missing: Vec<_> =
