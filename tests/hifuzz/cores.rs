@@ -55,7 +55,7 @@ fn cva6() {
 
 #[test]
 fn boom() {
-    check_and_fuzz("boom", 3, &["instret: wrong value read"]);
+    check_and_fuzz("boom", 3, &["instret: wrong value read", "fdiv.s: wrong exception", "fsqrt.s: wrong exception"]);
 }
 
 #[test]
