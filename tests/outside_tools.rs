@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 use corpus::{ElfOptions, TestCase};
-use isa::{Instruction, OPCODES, Operand, Unit};
+use isa::{Instruction, OPCODES, Opcode, Unit};
 use rand::{RngExt, SeedableRng};
 
 fn binutil(folder: &Path, tool: &str, arguments: &str) -> String {
@@ -16,21 +16,9 @@ fn binutil(folder: &Path, tool: &str, arguments: &str) -> String {
 #[test]
 fn the_assembler_turns_our_text_back_into_our_encodings() {
     let mut random = generator::Random::seed_from_u64(1);
-    let mut code = Vec::new();
-    for opcode in OPCODES.iter().flat_map(|opcode| [opcode; 20]) {
-        let instruction = Instruction(opcode.bits | random.random::<u32>() & !opcode.mask);
-        let has = |operand| opcode.operands.contains(&operand);
-        // The assembler has no words for a reserved rounding mode, for rounding an exact conversion,
-        // or for a fence's empty set.
-        let is_exact = matches!(opcode.name, "fcvt.d.s" | "fcvt.d.w" | "fcvt.d.wu");
-        code.push(match instruction.get(Operand::Rounding) {
-            mode if has(Operand::Rounding) && (is_exact || mode == 5 || mode == 6) => {
-                instruction.with(Operand::Rounding, 0)
-            }
-            _ if has(Operand::FenceSets) => Instruction(instruction.0 | Operand::FenceSets.encode(0x11)),
-            _ => instruction,
-        });
-    }
+    let mut draw = |opcode: &Opcode| Instruction(opcode.bits | random.random::<u32>() & !opcode.mask);
+    let mut code: Vec<_> = OPCODES.iter().flat_map(|opcode| [opcode; 40]).map(|opcode| draw(opcode)).collect();
+    code.retain(|instruction| instruction.assembles());
     assert!(code.iter().any(|instruction| instruction.opcode().unwrap().unit == Unit::Atomic));
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("a.s"), code.iter().map(|instruction| format!("{instruction}\n")).collect::<String>())

@@ -24,13 +24,13 @@ pub struct Segment {
 }
 
 impl Segment {
-    pub(crate) fn put(&mut self, address: u64, bytes: &[u8]) {
+    pub fn put(&mut self, address: u64, bytes: &[u8]) {
         let start = (address - self.address) as usize;
         self.bytes.resize(self.bytes.len().max(start + bytes.len()), 0);
         self.bytes[start..start + bytes.len()].copy_from_slice(bytes);
     }
 
-    pub(crate) fn put_code(&mut self, address: u64, code: &[Instruction]) {
+    pub fn put_code(&mut self, address: u64, code: &[Instruction]) {
         self.put(address, &Instruction::bytes(code));
     }
 }

@@ -34,11 +34,16 @@ impl<'a> Layout<'a> {
         self.profile.code.base + BLOCKS + u64::from(offset)
     }
 
+    /// The address of an offset in the data.
+    pub fn data_address(&self, offset: u32) -> u64 {
+        self.profile.data.base + DATA + u64::from(offset)
+    }
+
     /// The address of a target, given those of the blocks.
     pub fn resolve(&self, target: Target, blocks: &[u64]) -> Result<u64> {
         match target {
             Target::Block(number) => blocks.get(number as usize).copied().context("a transfer names no block"),
-            Target::Data(offset) => Ok(self.profile.data.base + DATA + u64::from(offset)),
+            Target::Data(offset) => Ok(self.data_address(offset)),
             Target::End => Ok(self.profile.code.base + ENDING),
         }
     }
@@ -64,22 +69,23 @@ impl<'a> Layout<'a> {
                     Privilege::Machine => (csr::MSTATUS, status::MPP, &op::MRET),
                     _ => (csr::SSTATUS, status::SPP, &op::SRET),
                 };
-                let mut rest = vec![op::CSRRW.with([0, Csr::trap_registers(from).epc.into(), temporary.into()])];
+                let first = code.len();
                 for (change, bits) in [(&op::CSRRC, field), (&op::CSRRS, (to as u64) << field.trailing_zeros())] {
                     if bits != 0 {
-                        rest.extend(load_constant(temporary, bits, xlen));
-                        rest.push(change.with([0, status.into(), temporary.into()]));
+                        code.extend(load_constant(temporary, bits, xlen));
+                        code.push(change.with([0, status.into(), temporary.into()]));
                     }
                 }
-                rest.push(back.with([]));
-                code.extend(self.address(temporary, pc + 4 * (2 + rest.len() as u64), pc)?);
-                code.extend(rest);
+                // `epc` comes last: on a core that is in too low a mode, a trap above would overwrite it.
+                let pc = pc + 4 * (code.len() - first) as u64;
+                code.extend(self.address(temporary, pc + 16, pc)?);
+                code.extend([op::CSRRW.with([0, Csr::trap_registers(from).epc.into(), temporary.into()]), back.with([])]);
             }
         }
         Ok(())
     }
 
-    pub(crate) fn address(&self, rd: Reg, address: u64, pc: u64) -> Result<[Instruction; 2]> {
+    pub fn address(&self, rd: Reg, address: u64, pc: u64) -> Result<[Instruction; 2]> {
         load_address(rd, address, pc, self.profile.xlen()).context("the code and data windows are over 2 GiB apart")
     }
 
@@ -116,7 +122,7 @@ impl<'a> Layout<'a> {
             }
             text.put_code(start, &code);
         }
-        let data_start = self.resolve(Target::Data(0), &[])?;
+        let data_start = self.data_address(0);
         for (&offset, word) in &program.data {
             data.put(data_start + u64::from(offset), &word.to_le_bytes());
         }

@@ -15,4 +15,5 @@ pub use file::{Format, write_atomically};
 pub use image::{Bounds, Image, Segment};
 pub use layout::Layout;
 pub use program::{Block, Item, Program, Start, Target};
+pub use scaffolding::FROMHOST;
 pub use test_case::TestCase;

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use isa::{Csr, Extension, Instruction, Privilege, Reg, Xlen};
+use isa::{Csr, Extension, Instruction, Privilege, Profile, Reg, Xlen, op};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Deserialize, Hash, PartialEq, Eq, Serialize)]
@@ -24,6 +24,23 @@ pub struct Program {
     pub data_bytes: u32,
     /// 64-bit words by offset. The rest of the data is zero.
     pub data: BTreeMap<u32, u64>,
+}
+
+impl Program {
+    /// One block with nothing in it, that may use whatever the table has of `profile` but atomics.
+    pub fn empty(profile: &Profile, scratch: Reg) -> Self {
+        Self {
+            xlen: profile.xlen(),
+            extensions: profile.isa.extensions.iter().copied().filter(|&extension| extension != Extension::A).collect(),
+            modes: profile.modes.clone(),
+            bus_seed: 0,
+            scratch,
+            start: Start::default(),
+            blocks: vec![Block { offset: 0, items: Vec::new() }],
+            data_bytes: 0,
+            data: BTreeMap::new(),
+        }
+    }
 }
 
 /// The state in which the first block starts, in M-mode.
@@ -60,7 +77,7 @@ pub enum Item {
         instruction: Instruction,
         target: Target,
     },
-    /// A taken branch over one instruction, which runs only speculatively.
+    /// A branch over one instruction, which runs only speculatively if the branch is taken.
     Skip {
         branch: Instruction,
         shadow: Instruction,
@@ -71,6 +88,12 @@ pub enum Item {
         to: Privilege,
         temporary: Reg,
     },
+}
+
+impl Item {
+    pub fn jump(target: Target) -> Self {
+        Self::Transfer { instruction: op::JAL.with([0, 0]), target }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, Hash, PartialEq, Eq, Serialize)]

@@ -15,7 +15,7 @@ pub(crate) const BLOCKS: u64 = 0x800;
 pub(crate) const HANDLER_BYTES: u64 = 8;
 
 // Offsets in the data window, which starts with `tohost`. One register reaches all before `DATA`.
-pub(crate) const FROMHOST: u64 = 0x40;
+pub const FROMHOST: u64 = 0x40;
 const START_X: i64 = 0x80;
 const START_F: i64 = 0x180;
 const START_CSRS: i64 = 0x280;
@@ -28,17 +28,18 @@ impl Layout<'_> {
     /// As many as fit between `START_CSRS` and `FINAL_X`.
     pub const MAX_START_CSRS: usize = (FINAL_X - START_CSRS) as usize / 8;
 
+    /// PMP entry 0 as NAPOT over all memory, with R, W and X.
+    pub const OPEN_MEMORY: [(Csr, u64); 2] = [(csr::PMPADDR0, u64::MAX), (csr::PMPCFG0, 0x1f)];
+
     /// The code and the data that lie before the program's own, and then any handler that lies elsewhere.
     pub fn scaffolding(&self, program: &Program, first_block: u64) -> Result<Vec<Segment>> {
         let (code_base, data_base) = (self.profile.code.base, self.profile.data.base);
         let mut text = Segment { address: code_base, bytes: Vec::new() };
         text.put_code(code_base, &self.start_up(program, first_block)?);
         text.put_code(code_base + ENDING, &self.ending(program)?);
-        let scratch = i64::from(program.scratch);
         let mut elsewhere = Vec::new();
         for (mode, address) in self.handlers(program) {
-            let epc = Csr::trap_registers(mode).epc;
-            let code = [op::CSRRS.with([scratch, epc.into(), 0]), op::JALR.with([0, 4, scratch])];
+            let code = Self::handler(mode, program.scratch);
             if self.profile.code.range().contains(&address) {
                 text.put_code(address, &code);
             } else {
@@ -60,7 +61,14 @@ impl Layout<'_> {
         Ok([text, data].into_iter().chain(elsewhere).collect())
     }
 
-    pub(crate) fn handlers(&self, program: &Program) -> impl Iterator<Item = (Privilege, u64)> {
+    /// Goes on at the instruction after the one that trapped, in the mode that took the trap.
+    pub fn handler(mode: Privilege, scratch: Reg) -> [Instruction; 2] {
+        let epc = Csr::trap_registers(mode).epc;
+        [op::CSRRS.with([scratch.into(), epc.into(), 0]), op::JALR.with([0, 4, scratch.into()])]
+    }
+
+    /// Each mode that takes traps, with the address of its handler.
+    pub fn handlers(&self, program: &Program) -> impl Iterator<Item = (Privilege, u64)> {
         [(Privilege::Machine, MACHINE_HANDLER), (Privilege::Supervisor, SUPERVISOR_HANDLER)]
             .into_iter()
             .filter(|(mode, _)| program.modes.contains(mode) && self.profile.takes_traps())
@@ -83,8 +91,7 @@ impl Layout<'_> {
             }
         }
         if self.profile.pmp.is_some() {
-            // Entry 0 opens all memory: NAPOT, with R, W and X.
-            for (csr, value) in [(csr::PMPADDR0, u64::MAX), (csr::PMPCFG0, 0x1f)] {
+            for (csr, value) in Self::OPEN_MEMORY {
                 code.extend(load_constant(temporary, value, program.xlen));
                 code.push(write(csr));
             }
@@ -96,8 +103,7 @@ impl Layout<'_> {
         let registers =
             Reg::all().take(self.profile.isa.registers().into()).skip(1).filter(|&reg| reg != base).chain([base]);
         code.extend(registers.map(|reg| load(reg, START_X + 8 * i64::from(reg))));
-        let jump = Item::Transfer { instruction: op::JAL.with([0, 0]), target: Target::Block(0) };
-        self.encode(jump, pc(&code), &[first_block], &mut code)?;
+        self.encode(Item::jump(Target::Block(0)), pc(&code), &[first_block], &mut code)?;
         Ok(code)
     }
 
@@ -122,9 +128,14 @@ impl Layout<'_> {
 
     /// Stores 1 to the address in `base`, gets all stores out to memory, and spins.
     pub fn stop(&self, base: Reg, temporary: i64) -> Vec<Instruction> {
+        [op::ADDI.with([temporary, 0, 1])].into_iter().chain(self.stop_with(base, temporary)).collect()
+    }
+
+    /// Like `stop`, with the number that is in the register `value`.
+    pub fn stop_with(&self, base: Reg, value: i64) -> Vec<Instruction> {
         let flush = self.profile.write_back_cache.then(|| op::FENCE_I.with([]));
-        let store = [op::ADDI.with([temporary, 0, 1]), op::SW.with([temporary, 0, base.into()])];
-        flush.into_iter().chain(store).chain(flush).chain([op::JAL.with([0, 0])]).collect()
+        let store = op::SW.with([value, 0, base.into()]);
+        flush.into_iter().chain([store]).chain(flush).chain([op::JAL.with([0, 0])]).collect()
     }
 }
 

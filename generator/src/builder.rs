@@ -1,9 +1,7 @@
 //! Builds one program, block by block, running it on Spike as it grows.
 
-use std::collections::BTreeMap;
-
 use anyhow::{Result, ensure};
-use corpus::{Block, Item, Layout, Program, Start};
+use corpus::{Block, Item, Layout, Program};
 use isa::{Csr, Extension, Instruction, Privilege, Profile, Reg, Register, Unit, csr};
 use rand::distr::Distribution;
 use rand::distr::weighted::WeightedIndex;
@@ -71,22 +69,9 @@ impl Generator {
         let layout = Layout::new(&self.profile);
         let mut lanes = Lanes::new(plan.control_flow, layout.code_bytes().min(plan.code_bytes.into()) as u32);
         let program = Program {
-            xlen: self.profile.xlen(),
-            extensions: self
-                .profile
-                .isa
-                .extensions
-                .iter()
-                .copied()
-                .filter(|&extension| extension != Extension::A)
-                .collect(),
-            modes: self.profile.modes.clone(),
             bus_seed: random.next_u64(),
-            scratch: Reg::from(random.random_range(2..self.profile.isa.registers())),
-            start: Start::default(),
-            blocks: vec![Block { offset: 0, items: Vec::new() }],
             data_bytes: layout.data_bytes().min(plan.data_bytes.into()) as u32,
-            data: BTreeMap::new(),
+            ..Program::empty(&self.profile, Reg::from(random.random_range(2..self.profile.isa.registers())))
         };
         self.hart.reset();
         let mut builder = Builder {
@@ -192,7 +177,7 @@ impl Builder<'_> {
 
     fn step(&mut self) -> spike::Step {
         let step = self.hart.step();
-        if let Some(register) = step.changed {
+        if let Some(register) = step.changed.filter(|&changed| changed != Register::X(self.program.scratch)) {
             let (file, reg) = match register {
                 Register::X(reg) => (0, reg),
                 Register::F(reg) => (1, reg),
@@ -218,11 +203,12 @@ impl Builder<'_> {
         self.hart.memory.write(start, &Instruction::bytes(&self.code));
         self.block().items.push(item);
         let trap_state = (!self.profile.takes_traps()).then(|| TRAP_STATE.map(|csr| self.hart.csr(csr)));
-        let steps = if matches!(item, Item::Skip { .. }) { 1 } else { self.code.len() };
-        for _ in 0..steps {
+        let end = start + 4 * self.code.len() as u64;
+        for _ in 0..self.code.len() {
             match self.step().trap {
                 Some(_) if self.profile.takes_traps() => self.run_scaffolding()?,
                 Some(_) => self.take_back(start, trap_state),
+                None if self.hart.pc() == end => break,
                 None => {}
             }
         }
@@ -241,7 +227,7 @@ impl Builder<'_> {
         self.emit(Item::Instruction(instruction))
     }
 
-    fn block(&mut self) -> &mut Block {
+    pub fn block(&mut self) -> &mut Block {
         self.program.blocks.last_mut().expect("a program starts with a block")
     }
 

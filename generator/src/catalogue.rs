@@ -1,7 +1,12 @@
 //! What a profile lets the generator use.
 
+use corpus::Layout;
 use isa::{Csr, Extension, Instruction, OPCODES, Opcode, Profile, Rule, Unit, csr, op};
 use spike::Hart;
+
+/// Each of these is a view of another, or a count, or opens all memory.
+const NOT_SET_AT_START: [Csr; 7] =
+    [csr::FFLAGS, csr::FRM, csr::SSTATUS, csr::SIE, csr::MCYCLE, csr::MINSTRET, csr::PMPCFG0];
 
 pub struct Catalogue {
     opcodes: Vec<(Unit, Vec<&'static Opcode>)>,
@@ -9,6 +14,7 @@ pub struct Catalogue {
     pub readable: Vec<Csr>,
     /// Those with bits that a program may change.
     pub writable: Vec<Csr>,
+    pub set_at_start: Vec<Csr>,
     /// Standard addresses that hold no CSR.
     pub missing: Vec<Csr>,
 }
@@ -28,13 +34,19 @@ impl Catalogue {
         // One entry past the last shows that the rest are hardwired.
         let spare_entries = csr::PMPADDR0.0 + profile.pmp.map_or(0, |pmp| pmp.entries as u16) + 1..csr::PMPADDR0.0 + 64;
         let writable = readable.iter().copied().filter(|csr| csr.free_bits() != 0 && !spare_entries.contains(&csr.0));
-        Self { opcodes, writable: writable.collect(), readable, missing }
+        let set_at_start = writable.clone().filter(|csr| !NOT_SET_AT_START.contains(csr)).take(Layout::MAX_START_CSRS);
+        Self { opcodes, set_at_start: set_at_start.collect(), writable: writable.collect(), readable, missing }
     }
 
     /// Empty if the core lacks the unit.
     pub fn of(&self, unit: Unit) -> &[&'static Opcode] {
         self.opcodes.iter().find(|(known, _)| *known == unit).map_or(&[], |(_, opcodes)| opcodes)
     }
+}
+
+/// The CSRs that each program gives a value before its first block.
+pub fn start_csrs(hart: &mut Hart, profile: &Profile) -> Vec<Csr> {
+    Catalogue::new(hart, profile).set_at_start
 }
 
 /// Spike lists some CSRs that trap even in M-mode, such as those of a PMP with no entries.

@@ -45,14 +45,26 @@ impl Builder<'_> {
         self.emit(Item::Skip { branch, shadow })
     }
 
-    /// A branch that stays in the block: one not taken to an earlier block, or one taken over an instruction.
+    /// A branch that stays in the block: one over an instruction, or one not taken to an earlier block.
     pub fn inner_branch(&mut self) -> Result<()> {
         let block = self.random.random_range(self.addresses.len().saturating_sub(4)..self.addresses.len());
-        if self.random.random() || !self.reaches(Operand::BranchOffset, self.addresses[block]) {
-            return self.skip();
+        match self.random.random_range(0..4) {
+            0 if self.reaches(Operand::BranchOffset, self.addresses[block]) => {
+                // It waits for its operand, but no value, however wrong, closes a loop.
+                let (opcode, reg) =
+                    ([&op::BNE, &op::BLT, &op::BLTU][self.random.random_range(0..3)], self.source().into());
+                self.emit(Item::Transfer {
+                    instruction: opcode.with([reg, reg, 0]),
+                    target: Target::Block(block as u32),
+                })
+            }
+            0 | 1 => {
+                let (opcode, branch) = (self.opcode(Unit::Alu), self.branch(false));
+                let shadow = self.with_operands(opcode);
+                self.emit(Item::Skip { branch, shadow })
+            }
+            _ => self.skip(),
         }
-        let instruction = self.branch(false);
-        self.emit(Item::Transfer { instruction, target: Target::Block(block as u32) })
     }
 
     fn reaches(&self, offset: Operand, address: u64) -> bool {
@@ -66,7 +78,7 @@ impl Builder<'_> {
             self.mode = isa::Privilege::Machine;
             self.enter_mode()?;
             let length = self.block_length() + 1;
-            self.emit(Item::Transfer { instruction: op::JAL.with([0, 0]), target: Target::End })?;
+            self.emit(Item::jump(Target::End))?;
             return Ok(length);
         };
         let (address, target) = (self.layout.code_address(offset), Target::Block(self.addresses.len() as u32));
@@ -94,6 +106,10 @@ impl Builder<'_> {
         let length = self.block_length() + 1;
         self.emit(transfer)?;
         ensure!(self.hart.pc() == address, "the generator lost its way: {transfer:?} did not reach {address:#x}");
+        if matches!(transfer, Item::Transfer { instruction, .. } if !instruction.is(&op::JAL)) {
+            // After a wrong value the branch may fall through, and the test should still go on.
+            self.block().items.push(Item::jump(target));
+        }
         self.program.blocks.push(Block { offset, items: Vec::new() });
         Ok(length)
     }

@@ -1,7 +1,6 @@
 //! CSR instructions, with values that keep the program well defined.
 
 use anyhow::Result;
-use corpus::Layout;
 use isa::csr::{self, status};
 use isa::{Csr, Instruction, Operand, Privilege, Reg, Unit, op, sign_extend};
 use rand::RngExt;
@@ -11,9 +10,6 @@ use crate::builder::Builder;
 use crate::instructions::ROUNDING_MODES;
 use crate::values;
 
-/// Each of these is a view of another, or a count.
-const NOT_SET_AT_START: [Csr; 6] = [csr::FFLAGS, csr::FRM, csr::SSTATUS, csr::SIE, csr::MCYCLE, csr::MINSTRET];
-
 /// Every core reads the same from these. The others have WARL fields, or count, and one miscount
 /// would spoil every later address and branch. Reads of those are compared, but feed nothing.
 const READ_ALIKE: [Csr; 9] =
@@ -22,13 +18,12 @@ const READ_ALIKE: [Csr; 9] =
 impl Builder<'_> {
     /// A value for each CSR that programs change, since a core need not reset them.
     pub fn start_csrs(&mut self) -> Vec<(Csr, u64)> {
-        let csrs =
-            self.catalogue.writable.iter().filter(|csr| !NOT_SET_AT_START.contains(csr) && **csr != csr::PMPCFG0);
+        let catalogue = self.catalogue;
         let value = |&csr: &Csr| match self.csr_value(csr) {
             value if csr == csr::MSTATUS && self.profile.has(isa::Extension::F) => (csr, value | status::FS),
             value => (csr, value),
         };
-        csrs.take(Layout::MAX_START_CSRS).map(value).collect()
+        catalogue.set_at_start.iter().map(value).collect()
     }
 
     /// A value that the CSR may take now.

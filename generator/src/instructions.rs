@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use corpus::{Item, Target};
-use isa::{Instruction, Opcode, Operand, Reg, Register, Unit, Xlen, csr, op};
+use isa::{Float, Instruction, Opcode, Operand, Reg, Register, Unit, Xlen, csr, op};
 use rand::seq::IndexedRandom;
 use rand::{Rng, RngExt};
 
@@ -18,8 +18,10 @@ impl Builder<'_> {
         self.catalogue.of(unit).choose(self.random).expect("a unit that the core lacks has no weight")
     }
 
+    /// Any but the handlers' own, which a trap that only the core takes would overwrite.
     pub fn any_reg(&mut self) -> Reg {
-        Reg::from(self.random.next_u32() as u8 % self.profile.isa.registers())
+        let number = self.random.next_u32() as u8 % (self.profile.isa.registers() - 1);
+        Reg::from(number + u8::from(usize::from(number) >= self.program.scratch.index()))
     }
 
     /// Half of the time a fresh result, so that chains of dependencies run on, across blocks too.
@@ -47,12 +49,7 @@ impl Builder<'_> {
     fn float_source(&mut self, is_double: bool) -> Reg {
         let mut reg = self.recent_or_any(1);
         for _ in 0..3 {
-            let bits = self.hart.get(Register::F(reg)) | !self.hart.mask(Register::F(reg));
-            let is_nan = match is_double {
-                true => f64::from_bits(bits).is_nan(),
-                false => bits >> 32 != 0xffff_ffff || f32::from_bits(bits as u32).is_nan(),
-            };
-            if is_nan {
+            if Float::in_register(self.hart.get(Register::F(reg)), is_double, self.profile).is_nan() {
                 reg = self.recent_or_any(1);
             }
         }
@@ -66,7 +63,7 @@ impl Builder<'_> {
     }
 
     pub fn temporary(&mut self) -> Reg {
-        Some(self.destination()).filter(|&reg| reg != Reg::ZERO).unwrap_or(Reg::T0)
+        Some(self.destination()).filter(|&reg| reg != Reg::ZERO).unwrap_or(Reg::RA)
     }
 
     /// A register that now holds `value`.
@@ -133,7 +130,7 @@ impl Builder<'_> {
         // The last word is left for a misaligned access to run into.
         let offset = (offset % (self.program.data_bytes - 8)) & !(opcode.access_bytes() as u32 - 1);
         self.recent_offsets[self.random.random_range(0..4)] = offset;
-        let address = self.layout.resolve(Target::Data(offset + misalignment), &[])?;
+        let address = self.layout.data_address(offset + misalignment);
         for byte in [offset, offset + misalignment + opcode.access_bytes() as u32 - 1] {
             self.give_value(byte & !7, opcode)?;
         }
@@ -166,7 +163,7 @@ impl Builder<'_> {
             _ => values::integer(self.random),
         };
         self.program.data.insert(offset, value);
-        self.hart.memory.write(self.layout.resolve(Target::Data(offset), &[])?, &value.to_le_bytes());
+        self.hart.memory.write(self.layout.data_address(offset), &value.to_le_bytes());
         Ok(())
     }
 }

@@ -16,7 +16,7 @@ mod traps;
 mod values;
 
 pub use builder::{Generated, Generator, Progress};
-pub use catalogue::untested;
+pub use catalogue::{start_csrs, untested};
 pub use plan::{BlockPlan, ControlFlow, Ending, Lengths, MIX, ProgramPlan};
 
 /// The one source of randomness, so that a seed repeats a program.

@@ -21,8 +21,8 @@ struct Reference<'a> {
     validity: Validity<'a>,
     steps: u64,
     unsettled: Unsettled,
-    /// The last instruction that stored to each 64-bit word.
-    writers: HashMap<u64, Executed>,
+    /// The last instruction that stored to each 64-bit word, and the steps up to it.
+    writers: HashMap<u64, (Executed, u64)>,
 }
 
 impl<'a> Reference<'a> {
@@ -58,7 +58,7 @@ impl<'a> Reference<'a> {
                 hart.set(rd, hart.get(rd) ^ free & flip);
             }
             if let Some(store) = step.store {
-                self.writers.insert(store.address & !7, Executed::of(&step));
+                self.writers.insert(store.address & !7, (Executed::of(&step), self.steps));
                 if store.address == image.stop_address {
                     return Ok(store);
                 }
@@ -84,7 +84,9 @@ pub fn compare(image: &Image, system: &mut System, hart: &mut Hart, profile: &Pr
     let last = Executed { pc: hart.pc(), ..Executed::NOTHING };
     let mismatch = |kind: Kind| {
         let writer = if let Kind::Memory { address, .. } = kind { reference.writers.get(&address) } else { None };
-        Mismatch { kind, at: writer.copied().unwrap_or(last), before: Vec::new(), cycle: Cycles(system.cycle) }
+        let (at, steps) = writer.copied().unwrap_or((last, reference.steps));
+        let (step, cycle) = (steps.saturating_sub(1) as usize, Cycles(system.cycle));
+        Mismatch { kind, at, before: Vec::new(), sources: Vec::new(), rounding: None, step, cycle }
     };
     let mismatches = wrong.map(mismatch).into_iter().collect();
     // Nothing shows when a block ran, so each instruction is taken to last as long.

@@ -1,10 +1,13 @@
 //! One core and its reference, ready to run programs.
 
+use std::ops::{ControlFlow, RangeInclusive};
+use std::path::Path;
+
 use anyhow::Result;
 use corpus::Image;
 use spike::Hart;
 
-use crate::{Core, Retirement, System, Verdict, end_state, run};
+use crate::{Core, Mismatch, Retirement, System, Verdict, end_state, run};
 
 pub struct Harness {
     pub system: System,
@@ -35,8 +38,38 @@ impl Harness {
     }
 
     /// Like `run`, and shows each retirement to `observe`.
-    pub fn trace(&mut self, image: &Image, observe: impl FnMut(&Retirement)) -> Verdict {
+    pub fn trace(&mut self, image: &Image, mut observe: impl FnMut(&Retirement)) -> Verdict {
+        self.watch(image, |retirement, _| {
+            observe(retirement);
+            ControlFlow::Continue(())
+        })
+    }
+
+    /// Like `trace`, but `observe` also sees the mismatches so far, and may break off the run.
+    pub fn watch(
+        &mut self,
+        image: &Image,
+        observe: impl FnMut(&Retirement, &[Mismatch]) -> ControlFlow<()>,
+    ) -> Verdict {
         self.system.start(image);
+        self.compare(image, observe)
+    }
+
+    /// Like `run`, and writes `cycles` to an FST file, even if the comparison ends before them. The
+    /// core must come from `Core::with_waves`. Without `cycles`, it writes the whole run.
+    pub fn record(&mut self, image: &Image, cycles: Option<RangeInclusive<u64>>, path: &Path) -> Result<Verdict> {
+        let last = cycles.as_ref().map(|cycles| *cycles.end());
+        self.system.start(image);
+        self.system.model.start_wave(path, cycles.unwrap_or(0..=u64::MAX))?;
+        let verdict = self.compare(image, |retirement, _| match last {
+            Some(last) if retirement.cycle.0 > last => ControlFlow::Break(()),
+            _ => ControlFlow::Continue(()),
+        });
+        (self.system.cycle..last.unwrap_or(0)).for_each(|_| self.system.tick());
+        self.system.model.finish_wave().map(|()| verdict)
+    }
+
+    fn compare(&mut self, image: &Image, observe: impl FnMut(&Retirement, &[Mismatch]) -> ControlFlow<()>) -> Verdict {
         let Self { system, hart, core, max_instructions } = self;
         match &core.retirement {
             Some(pins) => run::in_lock_step(image, system, hart, &core.profile, pins, *max_instructions, observe),

@@ -1,17 +1,19 @@
 //! Compares each of the core's retirements with one step of Spike.
 
-use std::collections::VecDeque;
-use std::mem::discriminant;
+use std::collections::{HashSet, VecDeque};
+use std::mem::{Discriminant, discriminant};
 
 use isa::{Cause, Csr, Instruction, Operand, Privilege, Reg, Register, Rule, csr, op, sign_extend};
 use spike::{Hart, Step, Trap};
 
+use crate::following::{adopt_csr, follow_trap};
+use crate::history::History;
 use crate::retirement::Sight;
 use crate::validity::Validity;
 use crate::{Cycles, End, Executed, Kind, Mismatch, Retirement};
 
 /// Instructions that a mismatch keeps for its report, with the one that went wrong.
-const HISTORY: usize = 9;
+const RECENT: usize = 9;
 
 /// Traps in a row that a core may take unseen. A handler's first instruction can fault only so often.
 const UNSEEN_TRAPS: usize = 3;
@@ -22,13 +24,29 @@ pub struct LockStep<'a> {
     pub mismatches: Vec<Mismatch>,
     pub retired: u64,
     pub cycle: Cycles,
-    history: VecDeque<Executed>,
+    /// If there is one, every step is added to it.
+    pub history: Option<History>,
+    recent: VecDeque<Executed>,
+    /// The register that the last step changed, and what it held before.
+    overwritten: Option<(Register, u64)>,
+    reported: HashSet<(u64, Discriminant<Kind>)>,
     sight: &'a Sight,
 }
 
 impl<'a> LockStep<'a> {
     pub fn new(hart: &'a mut Hart, validity: Validity<'a>, sight: &'a Sight) -> Self {
-        Self { hart, validity, mismatches: Vec::new(), retired: 0, history: VecDeque::new(), cycle: Cycles(0), sight }
+        Self {
+            hart,
+            validity,
+            mismatches: Vec::new(),
+            retired: 0,
+            history: None,
+            recent: VecDeque::new(),
+            overwritten: None,
+            reported: HashSet::new(),
+            cycle: Cycles(0),
+            sight,
+        }
     }
 
     /// Returns Spike's step, or why the comparison cannot go on.
@@ -60,10 +78,15 @@ impl<'a> LockStep<'a> {
                     self.report(Kind::NextPc { expected: self.hart.pc(), actual });
                 }
             }
-            (Some(trap), true) => self.compare_trap(&step, trap, core)?,
+            (Some(trap), true) if core.cause.is_none_or(|actual| self.may_stand_for(trap.cause, actual)) => {
+                self.compare_trap(&step, trap, core);
+            }
             (expected, trapped) => {
-                let (expected, actual) = (expected.map(|trap| trap.cause), trapped.then_some(core.cause));
-                return Err(self.diverge(Kind::Trap { expected, actual }));
+                self.report(Kind::Trap {
+                    expected: expected.map(|trap| trap.cause),
+                    actual: trapped.then_some(core.cause),
+                });
+                return follow_trap(self.hart, &step, core).ok_or(End::Diverged);
             }
         }
         Ok(step)
@@ -95,30 +118,35 @@ impl<'a> LockStep<'a> {
 
     /// The core has made no progress for `waited`.
     pub fn hang(&mut self, waited: Cycles, awaited: Option<Register>) -> End {
-        if let Some(last) = self.history.back().filter(|last| last.instruction.is(&op::WFI)) {
+        if let Some(last) = self.recent.back().filter(|last| last.instruction.is(&op::WFI)) {
             return End::Undefined { pc: last.pc, reason: "waits for an interrupt that never comes" };
         }
         let retired = self.retired;
         let next = self.step().and_then(|step| self.validity.check_progress(&step, self.hart).map(|()| step));
-        self.retired = retired;
-        match next {
+        let end = match next {
             // Some cores retire `wfi` only when they wake.
             Ok(step) if step.instruction.is(&op::WFI) && step.trap.is_none() => {
                 End::Undefined { pc: step.pc, reason: "waits for an interrupt that never comes" }
             }
             Ok(_) => self.diverge(Kind::Hang { waited, awaited }),
             Err(end) => end,
-        }
+        };
+        self.retired = retired;
+        end
     }
 
     #[inline]
-    fn step(&mut self) -> Result<Step, End> {
+    pub fn step(&mut self) -> Result<Step, End> {
         let step = self.hart.step();
-        if self.history.len() == HISTORY {
-            self.history.pop_front();
+        if self.recent.len() == RECENT {
+            self.recent.pop_front();
         }
-        self.history.push_back(Executed::of(&step));
+        self.recent.push_back(Executed::of(&step));
+        self.overwritten = step.changed.map(|register| (register, self.hart.before(&step, register)));
         self.validity.check(&step, self.cycle)?;
+        if let Some(history) = &mut self.history {
+            history.add(step, self.hart);
+        }
         self.retired += 1;
         Ok(step)
     }
@@ -164,6 +192,7 @@ impl<'a> LockStep<'a> {
         if let Some(expected) = step.changed.filter(is_seen).filter(|&changed| Some(changed) != core.destination) {
             return Err(self.diverge(Kind::Destination { expected, actual: core.destination }));
         }
+        let mut is_right = true;
         if let Some((register, value)) =
             core.destination.filter(|&register| register != Register::X(Reg::ZERO)).zip(core.value)
         {
@@ -171,13 +200,18 @@ impl<'a> LockStep<'a> {
             if expected != actual {
                 let chosen = step.instruction.csr().map_or(0, |csr| self.hart.profile().core_chosen_bits(csr));
                 if (expected ^ actual) & !chosen != 0 {
+                    is_right = false;
                     self.report(Kind::Result { register, expected, actual });
+                    adopt_csr(self.hart, step, expected, actual);
                 }
                 self.hart.set(register, actual);
             }
         }
         if let Some(actual) = core.flags.filter(|&actual| actual != step.flags) {
-            self.report(Kind::Flags { expected: step.flags, actual });
+            // The flags of a wrong result say nothing more.
+            if is_right {
+                self.report(Kind::Flags { expected: step.flags, actual });
+            }
             self.hart.set_flags(step.accrued_flags | actual);
         }
         Ok(())
@@ -209,12 +243,9 @@ impl<'a> LockStep<'a> {
         Ok(())
     }
 
-    fn compare_trap(&mut self, step: &Step, trap: Trap, core: &Retirement) -> Result<(), End> {
+    fn compare_trap(&mut self, step: &Step, trap: Trap, core: &Retirement) {
         let registers = Csr::trap_registers(self.hart.privilege());
         if let Some(actual) = core.cause.filter(|&actual| actual != trap.cause) {
-            if !self.is_fault_for_misaligned(trap.cause, actual) {
-                return Err(self.diverge(Kind::Trap { expected: Some(trap.cause), actual: Some(Some(actual)) }));
-            }
             self.hart.set_csr(registers.cause, actual.0);
         }
         if let Some(actual) = core.tval.filter(|&actual| actual != trap.tval) {
@@ -229,7 +260,10 @@ impl<'a> LockStep<'a> {
         if let Some(pc) = core.pc.filter(|&pc| pc != step.pc) {
             self.hart.set_csr(registers.epc, pc);
         }
-        Ok(())
+    }
+
+    fn may_stand_for(&self, expected: Cause, actual: Cause) -> bool {
+        expected == actual || self.is_fault_for_misaligned(expected, actual)
     }
 
     fn is_paged(&self) -> bool {
@@ -263,13 +297,24 @@ impl<'a> LockStep<'a> {
     /// Blames the instruction that Spike ran last.
     #[cold]
     pub fn report(&mut self, kind: Kind) {
-        let mut before = Vec::from(self.history.clone());
+        let mut before = Vec::from(self.recent.clone());
         let nothing_ran = Executed { pc: self.hart.pc(), ..Executed::NOTHING };
         let at = before.pop().unwrap_or(nothing_ran);
-        let identity =
-            |kind: &Kind, at: &Executed| (discriminant(kind), at.instruction.mnemonic(), at.instruction.csr());
-        if !self.mismatches.iter().any(|known| identity(&known.kind, &known.at) == identity(&kind, &at)) {
-            self.mismatches.push(Mismatch { kind, at, before, cycle: self.cycle });
+        if !self.reported.insert((at.pc, discriminant(&kind))) {
+            return;
         }
+        let value = |register| match self.overwritten {
+            Some((overwritten, value)) if overwritten == register => value,
+            _ => self.hart.get(register),
+        };
+        self.mismatches.push(Mismatch {
+            sources: at.instruction.sources().map(|(_, register)| (register, value(register))).collect(),
+            rounding: at.instruction.rounding(self.hart.csr(csr::FRM).unwrap_or(0)),
+            step: self.retired.saturating_sub(1) as usize,
+            cycle: self.cycle,
+            kind,
+            at,
+            before,
+        });
     }
 }

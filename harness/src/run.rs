@@ -1,5 +1,7 @@
 //! The loop that runs one program in lock-step.
 
+use std::ops::ControlFlow;
+
 use corpus::Image;
 use isa::Profile;
 use spike::Hart;
@@ -9,9 +11,10 @@ use crate::lock_step::LockStep;
 use crate::retirement::{Collector, RetirementPins};
 use crate::system::{self, System};
 use crate::validity::Validity;
-use crate::{Cycles, End, Kind, Retirement, Verdict};
+use crate::{Cycles, End, Kind, Mismatch, Retirement, Verdict};
 
-/// Runs `image`, which `system` has started.
+/// Runs `image`, which `system` has started. `observe` sees each retirement with the mismatches so
+/// far, and may break off the run.
 pub fn in_lock_step(
     image: &Image,
     system: &mut System,
@@ -19,7 +22,7 @@ pub fn in_lock_step(
     profile: &Profile,
     pins: &RetirementPins,
     max_instructions: u64,
-    observe: impl FnMut(&Retirement),
+    observe: impl FnMut(&Retirement, &[Mismatch]) -> ControlFlow<()>,
 ) -> Verdict {
     hart.reset();
     system::load(image, profile.reset_pc, &mut hart.memory);
@@ -62,7 +65,7 @@ struct Run<'a, F> {
     observe: F,
 }
 
-impl<F: FnMut(&Retirement)> Run<'_, F> {
+impl<F: FnMut(&Retirement, &[Mismatch]) -> ControlFlow<()>> Run<'_, F> {
     fn finish(&mut self, system: &mut System) -> Result<End, End> {
         let value = loop {
             system.tick();
@@ -94,8 +97,11 @@ impl<F: FnMut(&Retirement)> Run<'_, F> {
         self.lock_step.cycle = Cycles(system.cycle);
         self.collector.sample(&system.model, Cycles(system.cycle));
         while let Some(retirement) = self.collector.next_complete() {
-            (self.observe)(&retirement);
-            let step = self.lock_step.compare(&retirement)?;
+            let compared = self.lock_step.compare(&retirement);
+            if (self.observe)(&retirement, &self.lock_step.mismatches).is_break() {
+                return Err(End::Diverged);
+            }
+            let step = compared?;
             self.last_progress = system.cycle;
             self.unsettled.note(&step, self.stop_value.is_some(), self.profile);
             if self.stop_value.is_none() {

@@ -1,13 +1,14 @@
 //! A target's manifest, and building the core that it describes.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use isa::{Isa, Profile};
 use serde::Deserialize;
 use spike::Spike;
 use toolchain::Cache;
-use verilated::{BuiltModel, Design, Instrumentation, Interface, Mistake, Rtl, Sources, Verilator, nearest};
+use verilated::{BuiltModel, Design, Instrumentation, Interface, Mistake, Place, Rtl, Sources, Verilator, nearest};
 
 use crate::arrays::ArrayPlace;
 use crate::bus::BusPort;
@@ -58,7 +59,7 @@ pub struct Tools {
 }
 
 /// A built model with its reference: all that a process needs to start a `Harness`.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Core {
     pub name: String,
     pub profile: Profile,
@@ -66,9 +67,22 @@ pub struct Core {
     pub spike: Spike,
     pub(crate) pins: Pins,
     pub(crate) retirement: Option<RetirementPins>,
+    /// The RTL as it was read for this model, whatever has since become of the files.
+    origin: Arc<(Design, Interface)>,
 }
 
 impl Core {
+    /// The same core on a model that can write waveforms, from the cache or built now.
+    pub fn with_waves(&self) -> Result<Self> {
+        let (design, interface) = &*self.origin;
+        Ok(Self { model: design.build(interface, &Instrumentation::Waves)?, ..self.clone() })
+    }
+
+    /// For each module, the place of each of its mux points.
+    pub fn places(&self) -> Vec<Vec<Place>> {
+        self.origin.0.places(&self.model.modules)
+    }
+
     /// The fields of a retirement that are not compared, or `None` if only end states are.
     pub fn unseen(&self) -> Option<&[&'static str]> {
         self.retirement.as_ref().map(|pins| pins.sight.unseen.as_slice())
@@ -124,7 +138,15 @@ impl Manifest {
             let retirement =
                 self.retirement.as_ref().map(|signals| signals.watch(&design.ports, &mut interface)).transpose()?;
             let model = design.build(&interface, instrumentation)?;
-            Ok(Core { name: self.name.clone(), profile: self.profile.clone(), model, spike, pins, retirement })
+            Ok(Core {
+                name: self.name.clone(),
+                profile: self.profile.clone(),
+                model,
+                spike,
+                pins,
+                retirement,
+                origin: Arc::new((design, interface)),
+            })
         })
     }
 

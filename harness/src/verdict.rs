@@ -12,7 +12,7 @@ pub struct Cycles(pub u64);
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Verdict {
     pub end: End,
-    /// The first of each kind for each instruction. After a wrong value, Spike adopts it and the test goes on.
+    /// The first of each kind at each address. Where it can, Spike then does as the core did, and the test goes on.
     pub mismatches: Vec<Mismatch>,
     pub cycles: Cycles,
     /// Every instruction that was compared, trapping ones included.
@@ -47,6 +47,11 @@ pub struct Mismatch {
     pub at: Executed,
     /// The few before it, oldest first.
     pub before: Vec<Executed>,
+    /// The registers that it read, and the mode that it rounded in.
+    pub sources: Vec<(Register, u64)>,
+    pub rounding: Option<u64>,
+    /// Its place among Spike's steps.
+    pub step: usize,
     pub cycle: Cycles,
 }
 

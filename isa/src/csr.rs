@@ -47,12 +47,20 @@ pub mod status {
     pub const SPP: u64 = 1 << 8;
     pub const MPP: u64 = 3 << 11;
     pub const FS: u64 = 3 << 13;
+    pub const MPRV: u64 = 1 << 17;
     pub const TW: u64 = 1 << 21;
     pub const TSR: u64 = 1 << 22;
     /// SIE, SPIE, SPP, FS, SUM and MXR.
     pub const SUPERVISOR_FIELDS: u64 = 1 << 1 | 1 << 5 | SPP | FS | 1 << 18 | 1 << 19;
     /// Those, and MIE, MPIE, MPP, MPRV, TVM, TW and TSR.
-    pub const MACHINE_FIELDS: u64 = SUPERVISOR_FIELDS | 1 << 3 | 1 << 7 | MPP | 1 << 17 | 1 << 20 | TW | TSR;
+    pub const MACHINE_FIELDS: u64 = SUPERVISOR_FIELDS | 1 << 3 | 1 << 7 | MPP | MPRV | 1 << 20 | TW | TSR;
+
+    /// The name of the field that holds a bit.
+    pub fn field(bit: u32, xlen: crate::Xlen) -> Option<&'static str> {
+        const NAMES: &str = "- SIE - MIE - SPIE UBE MPIE SPP VS VS MPP MPP FS FS XS XS MPRV SUM MXR TVM TW TSR \
+            - - - - - - - - - UXL UXL SXL SXL SBE MBE";
+        if bit == xlen.bits() - 1 { Some("SD") } else { NAMES.split(' ').nth(bit as usize).filter(|&name| name != "-") }
+    }
 }
 
 impl Csr {
@@ -69,6 +77,30 @@ impl Csr {
             cause: Self(base | 0x42),
             tval: Self(base | 0x43),
         }
+    }
+
+    /// The CSR that holds what this one shows.
+    pub fn underlying(self) -> Self {
+        match self {
+            FFLAGS | FRM => FCSR,
+            SSTATUS => MSTATUS,
+            SIE => MIE,
+            SIP => MIP,
+            TIME | TIMEH => self,
+            _ if self.is_user_counter() => Self(self.0 - 0x100),
+            _ => self,
+        }
+    }
+
+    /// Whether `mcounteren` and `scounteren` guard it.
+    pub fn is_user_counter(self) -> bool {
+        self.0 & !0x9f == CYCLE.0
+    }
+
+    /// Its name, without its number if it is one of a row.
+    pub fn family(self) -> String {
+        let row = FAMILIES.iter().find(|(_, base, numbers)| numbers.contains(&self.0.wrapping_sub(*base)));
+        row.map_or_else(|| self.to_string(), |(name, ..)| (*name).to_owned())
     }
 
     /// Whether code at `privilege` is high enough to name it.

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Csr, Extension, OPCODES, Operand, Reg, Register, Xlen};
+use crate::{Csr, Extension, OPCODES, Operand, Reg, Register, Xlen, op};
 
 /// The execution unit that an instruction exercises.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,8 +69,36 @@ impl Opcode {
         1 << (self.bits >> 12 & 3)
     }
 
+    /// Shared by the opcodes that a core is likely to build from the same logic.
+    pub fn family(&self) -> &'static str {
+        let has = |operand| self.operands.contains(&operand);
+        match self.unit {
+            Unit::Load | Unit::FloatLoad => "load",
+            Unit::Store | Unit::FloatStore => "store",
+            Unit::Branch => "branch",
+            Unit::Multiply => "mul",
+            Unit::Divide => "div",
+            Unit::Atomic if self.name.starts_with("amo") => "amo",
+            Unit::FloatMultiplyAdd => "fma",
+            Unit::FloatDivide => "fdiv",
+            Unit::FloatConvert if has(Operand::Rd) => "fcvt to integer",
+            Unit::FloatConvert if has(Operand::Rs1) => "fcvt from integer",
+            Unit::Alu if !has(Operand::Upper) => self.name.trim_end_matches(['w', 'u', 'i']),
+            Unit::Fence => self.name,
+            _ => self.name.split('.').next().unwrap_or(self.name),
+        }
+    }
+
+    /// Whether a floating-point register that it writes then holds a double.
+    pub fn writes_double(&self) -> bool {
+        if self.unit == Unit::FloatLoad { self.access_bytes() == 8 } else { self.bits >> 25 & 1 == 1 }
+    }
+
     /// Whether the floating-point registers that it reads hold doubles.
-    pub const fn reads_doubles(&self) -> bool {
+    pub fn reads_doubles(&self) -> bool {
+        if self.unit == Unit::FloatStore {
+            return self.access_bytes() == 8;
+        }
         // Between the two formats, `fmt` is that of the result and `rs2` that of the source.
         let converts_between_formats = self.bits >> 27 == 0b01000 && self.bits & 0x7f == 0x53;
         self.bits >> (if converts_between_formats { 20 } else { 25 }) & 1 == 1
@@ -108,6 +136,35 @@ impl Instruction {
         Self(self.0 & !operand.encode(-1) | operand.encode(value.into()))
     }
 
+    /// 2 or 4.
+    pub fn length(self) -> u64 {
+        if self.0 & 3 == 3 { 4 } else { 2 }
+    }
+
+    pub fn unit(self) -> Option<Unit> {
+        self.opcode().map(|opcode| opcode.unit)
+    }
+
+    fn registers(self) -> impl Iterator<Item = (Operand, Register)> {
+        let operands = self.opcode().into_iter().flat_map(|opcode| opcode.operands);
+        operands.filter_map(move |&operand| Some((operand, operand.register(self.reg(operand))?)))
+    }
+
+    /// The registers that it reads, each with the operand that names it.
+    pub fn sources(self) -> impl Iterator<Item = (Operand, Register)> {
+        self.registers().filter(|(operand, _)| !matches!(operand, Operand::Rd | Operand::Fd))
+    }
+
+    pub fn destination(self) -> Option<Register> {
+        self.registers().find(|(operand, _)| matches!(operand, Operand::Rd | Operand::Fd)).map(|(_, register)| register)
+    }
+
+    /// The mode that it rounds in, its own or `frm`, if it rounds.
+    pub fn rounding(self, frm: u64) -> Option<u64> {
+        let mode = self.get(Operand::Rounding) as u64;
+        self.opcode()?.operands.contains(&Operand::Rounding).then_some(if mode == 7 { frm } else { mode })
+    }
+
     /// Whether it is in the major opcode of AMOs, LR and SC.
     pub fn is_atomic(self) -> bool {
         self.0 & 0x7f == 0x2f
@@ -117,13 +174,6 @@ impl Instruction {
     pub fn is_float_operation(self) -> bool {
         // The second pattern is c.fld and c.fldsp.
         matches!(self.0 & 0x7f, 0x07 | 0x43 | 0x47 | 0x4b | 0x4f | 0x53) || self.0 & 0xe001 == 0x2000
-    }
-
-    /// Whether it rounds in a reserved mode, its own or `frm`.
-    pub fn rounds_in_reserved_mode(self, frm: u64) -> bool {
-        let mode = self.get(Operand::Rounding) as u64;
-        (if mode == 7 { frm } else { mode }) > 4
-            && self.opcode().is_some_and(|opcode| opcode.operands.contains(&Operand::Rounding))
     }
 
     /// The CSR that a Zicsr instruction names.
@@ -141,6 +191,21 @@ impl Instruction {
             3 if field != 0 => Some(old & !operand),
             _ => None,
         }
+    }
+
+    /// Whether the GNU assembler turns its text back into it. It has no words for a reserved rounding
+    /// mode, for rounding an exact conversion, or for a fence's empty set.
+    pub fn assembles(self) -> bool {
+        let sets = self.get(Operand::FenceSets);
+        match self.rounding(7) {
+            Some(5 | 6) => false,
+            Some(1..) => !self.is_exact_conversion(),
+            _ => !self.is(&op::FENCE) || (sets & 15 != 0 && sets >> 4 != 0),
+        }
+    }
+
+    fn is_exact_conversion(self) -> bool {
+        [&op::FCVT_D_S, &op::FCVT_D_W, &op::FCVT_D_WU].iter().any(|opcode| self.is(opcode))
     }
 
     pub fn mnemonic(self) -> &'static str {
@@ -186,9 +251,7 @@ impl fmt::Display for Instruction {
                 Operand::Upper => write!(f, "{separator}{value:#x}"),
                 Operand::Csr => write!(f, "{separator}{}", Csr(value as u16)),
                 // For an exact conversion the assembler takes no mode, and encodes this one.
-                Operand::Rounding if value == 0 && matches!(opcode.name, "fcvt.d.s" | "fcvt.d.w" | "fcvt.d.wu") => {
-                    Ok(())
-                }
+                Operand::Rounding if value == 0 && self.is_exact_conversion() => Ok(()),
                 Operand::Rounding => {
                     write!(f, "{separator}{}", ["rne", "rtz", "rdn", "rup", "rmm", "5", "6", "dyn"][value as usize])
                 }
@@ -204,7 +267,6 @@ impl fmt::Display for Instruction {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::op;
 
     #[test]
     fn encodings_and_text_match_known_ones() {

@@ -4,6 +4,7 @@
 
 mod architecture;
 pub mod csr;
+mod float;
 mod instruction;
 mod isa_string;
 mod memory_map;
@@ -14,6 +15,7 @@ mod table;
 
 pub use architecture::{Cause, Extension, Privilege, Reg, Register, Xlen};
 pub use csr::Csr;
+pub use float::{Float, FloatClass};
 pub use instruction::{Instruction, Opcode, Unit};
 pub use isa_string::Isa;
 pub use memory_map::{Permissions, Region, RegionKind, Unmapped, Window};

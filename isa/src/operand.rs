@@ -1,6 +1,6 @@
 //! The fields of an encoding, by the role that each plays.
 
-use crate::sign_extend;
+use crate::{Reg, Register, sign_extend};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operand {
@@ -69,6 +69,15 @@ impl Operand {
         }
         let is_signed = matches!(self, Self::Immediate | Self::StoreOffset | Self::BranchOffset | Self::JumpOffset);
         (if is_signed { sign_extend(value, width) } else { value }) as i64
+    }
+
+    /// `reg` in the file that this operand names, if it names a register.
+    pub fn register(self, reg: Reg) -> Option<Register> {
+        match self {
+            Self::Rd | Self::Rs1 | Self::Rs2 | Self::Base => Some(Register::X(reg)),
+            Self::Fd | Self::Fs1 | Self::Fs2 | Self::Fs3 => Some(Register::F(reg)),
+            _ => None,
+        }
     }
 
     pub fn holds(self, value: i64) -> bool {

@@ -8,7 +8,7 @@ fn split(value: i64) -> (i64, i64) {
     (value.wrapping_sub(low) >> 12, low)
 }
 
-/// One to eight instructions that set `rd` to `value` and touch nothing else.
+/// One to eight instructions that set `rd` to `value` and touch nothing else, as the GNU assembler's `li` does.
 pub fn load_constant(rd: Reg, value: u64, xlen: Xlen) -> Vec<Instruction> {
     let (number, value) = (i64::from(rd), sign_extend(value, xlen.bits()) as i64);
     let (upper, low) = split(value);
@@ -21,6 +21,11 @@ pub fn load_constant(rd: Reg, value: u64, xlen: Xlen) -> Vec<Instruction> {
     } else {
         let zeros = upper.trailing_zeros();
         let mut sequence = load_constant(rd, (upper >> zeros) as u64, xlen);
+        if let [first] = &mut sequence[..]
+            && first.is(&op::ADDI)
+        {
+            *first = op::ADDIW.with([number, 0, upper >> zeros]);
+        }
         sequence.push(op::SLLI.with([number, number, i64::from(12 + zeros)]));
         (sequence, &op::ADDI)
     };

@@ -74,6 +74,7 @@ pub struct RawStep {
     pub trapped: u64,
     /// The index of the register whose value changed, or 0.
     pub changed: u64,
+    pub overwritten: u64,
 }
 
 unsafe extern "C" fn access(bus: *mut c_void, kind: AccessKind, address: u64, length: usize, bytes: *mut u8) -> bool {
@@ -105,6 +106,8 @@ pub struct RawHart {
     set_csr: unsafe extern "C" fn(Handle, u64, u64),
     remove_csr: unsafe extern "C" fn(Handle, u64),
     set_flags: unsafe extern "C" fn(Handle, u64),
+    undo_trap_state: unsafe extern "C" fn(Handle, u64),
+    take_trap: unsafe extern "C" fn(Handle, u64, u64),
     disassemble: unsafe extern "C" fn(Handle, u64, *mut u8, usize),
     _library: Library,
 }
@@ -132,6 +135,8 @@ impl RawHart {
                 set_csr: *library.get(b"hf_set_csr")?,
                 remove_csr: *library.get(b"hf_remove_csr")?,
                 set_flags: *library.get(b"hf_set_flags")?,
+                undo_trap_state: *library.get(b"hf_undo_trap_state")?,
+                take_trap: *library.get(b"hf_take_trap")?,
                 disassemble: *library.get(b"hf_disassemble")?,
                 _library: library,
             };
@@ -205,6 +210,17 @@ impl RawHart {
     pub fn set_flags(&mut self, flags: u64) {
         // SAFETY: the handle is live.
         unsafe { (self.set_flags)(self.handle, flags) }
+    }
+
+    /// Gives `mstatus`, `minstret` and the trap registers their values from before the last step.
+    pub fn undo_trap_state(&mut self, privilege: u64) {
+        // SAFETY: the handle is live.
+        unsafe { (self.undo_trap_state)(self.handle, privilege) }
+    }
+
+    pub fn take_trap(&mut self, cause: u64, tval: u64) {
+        // SAFETY: the handle is live.
+        unsafe { (self.take_trap)(self.handle, cause, tval) }
     }
 
     pub fn disassemble(&self, instruction: u32) -> String {

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use isa::csr::{self, status};
 use isa::{Cause, Csr, Extension, Instruction, Privilege, Profile, Reg, Register, Rule, op, sign_extend};
 
-use crate::ffi::RawHart;
+use crate::ffi::{RawHart, RawStep};
 use crate::regions::{Access, Regions};
 use crate::{Memory, Spike};
 
@@ -18,6 +18,8 @@ pub struct Step {
     pub trap: Option<Trap>,
     /// The register that got a different value, if one did.
     pub changed: Option<Register>,
+    /// The value that it had.
+    pub overwritten: u64,
     /// `fflags` before the instruction.
     pub accrued_flags: u64,
     /// The flags that this instruction raised, whatever had accrued.
@@ -110,7 +112,7 @@ impl Hart {
             Trap { cause: Cause(self.csr(registers.cause).unwrap_or(0)), tval: self.csr(registers.tval).unwrap_or(0) }
         });
         if trap.is_some() && !self.profile.traps_on_reserved_rounding() {
-            unmodelled |= instruction.rounds_in_reserved_mode(self.csr(csr::FRM).unwrap_or(0));
+            unmodelled |= instruction.rounding(self.csr(csr::FRM).unwrap_or(0)) > Some(4);
         }
         let mut csr_write = None;
         if let Some(csr) = instruction.csr() {
@@ -126,8 +128,40 @@ impl Hart {
             self.raw.set_csr(csr::FFLAGS.0, raw.accrued_flags | raw.flags);
         }
         let changed = (raw.changed != 0).then(|| Register::from_index(raw.changed as usize));
-        let (accrued_flags, flags) = (raw.accrued_flags, raw.flags);
-        Step { pc, privilege, instruction, trap, changed, accrued_flags, flags, load, store, csr_write, unmodelled }
+        let RawStep { accrued_flags, flags, overwritten, .. } = raw;
+        Step {
+            pc,
+            privilege,
+            instruction,
+            trap,
+            changed,
+            overwritten,
+            accrued_flags,
+            flags,
+            load,
+            store,
+            csr_write,
+            unmodelled,
+        }
+    }
+
+    /// Takes back the last step, which must not have stored.
+    pub fn undo(&mut self, step: &Step) {
+        step.changed.into_iter().for_each(|register| self.set(register, step.overwritten));
+        step.csr_write.into_iter().for_each(|write| self.set_csr(write.csr, write.old));
+        self.set_flags(step.accrued_flags);
+        self.raw.undo_trap_state(step.privilege as u64);
+        self.set_pc(step.pc);
+    }
+
+    /// Traps in place of the next instruction.
+    pub fn take_trap(&mut self, trap: Trap) {
+        self.raw.take_trap(trap.cause.0, trap.tval);
+    }
+
+    /// What a register held before `step`, the last one.
+    pub fn before(&self, step: &Step, register: Register) -> u64 {
+        if step.changed == Some(register) { step.overwritten & self.mask(register) } else { self.get(register) }
     }
 
     /// Narrows a CSR that was just written to what the core would hold.
@@ -198,7 +232,7 @@ impl Hart {
         self.raw.csr(csr.0).map(|value| value & self.profile.xlen().mask())
     }
 
-    /// Writes a CSR as M-mode would. Not for `mcycle` and `minstret`, whose writes Spike ties to a step.
+    /// Writes a CSR as M-mode would.
     pub fn set_csr(&mut self, csr: Csr, value: u64) {
         self.raw.set_csr(csr.0, value);
     }

@@ -1,7 +1,8 @@
 // A C interface to one Spike hart. ffi.rs is its only caller.
 //
 // Spike's C++ interface is not stable, and everything that depends on it is here. This file is
-// compiled with -fno-access-control for two private values: fflags and the reservation.
+// compiled with -fno-access-control for what Spike keeps private: fflags, the reservation, and
+// the taking of a trap.
 
 #include <dlfcn.h>
 #include <sys/wait.h>
@@ -10,6 +11,7 @@
 #include <csignal>
 #include <iostream>
 #include <sstream>
+#include <utility>
 
 #include "riscv/disasm.h"
 #include "riscv/mmu.h"
@@ -29,8 +31,11 @@ struct Config {
 };
 
 struct Step {
-    uint64_t instruction, rs1, old_csr, accrued_flags, flags, trapped, changed;
+    uint64_t instruction, rs1, old_csr, accrued_flags, flags, trapped, changed, overwritten;
 };
+
+// What a trap changes, and what counts instructions.
+constexpr size_t UNDONE_CSRS = 8;
 
 // Spike writes a cause through the state's own pointer only when it takes a trap.
 struct TrapWatch final : csr_t {
@@ -56,6 +61,8 @@ struct Hart final : simif_t {
     void* bus = nullptr;
     bool trapped = false;
     uint64_t registers[64];  // x0 to x31 and f0 to f31, as the caller reads them
+    csr_t* undone[UNDONE_CSRS];
+    uint64_t old_csrs[UNDONE_CSRS];
 
     char* addr_to_mem(reg_t) override { return nullptr; }
     bool reservable(reg_t at) override { return access(bus, Reserve, at, 0, nullptr); }
@@ -145,6 +152,9 @@ void hf_reset(Hart* hart) {
     core->get_mmu()->yield_load_reservation();
     state.mcause = std::make_shared<TrapWatch>(core, state.mcause, hart->trapped);
     state.nonvirtual_scause = std::make_shared<TrapWatch>(core, state.nonvirtual_scause, hart->trapped);
+    csr_t* undone[] = {&*state.mstatus, &*state.mepc, &*state.mcause, &*state.mtval, &*state.minstret,
+                       &*state.nonvirtual_sepc, &*state.nonvirtual_scause, &*state.nonvirtual_stval};
+    std::copy_n(undone, UNDONE_CSRS, hart->undone);
     hart->registers[0] = 0;
     for (size_t index = 1; index < 64; index++) hf_set_register(hart, index, 0);
 }
@@ -156,7 +166,13 @@ bool hf_get_csr(Hart* hart, uint64_t address, uint64_t* value) {
     return true;
 }
 
-void hf_set_csr(Hart* hart, uint64_t address, uint64_t value) { hart->core->put_csr(address, value); }
+void hf_set_csr(Hart* hart, uint64_t address, uint64_t value) {
+    hart->core->put_csr(address, value);
+    // A counter expects the instruction that wrote it to retire.
+    hart->state().minstret->bump(0);
+    hart->state().mcycle->bump(0);
+}
+
 void hf_remove_csr(Hart* hart, uint64_t address) { hart->state().csrmap.erase(address); }
 void hf_set_flags(Hart* hart, uint64_t flags) { hart->state().fflags->val = flags; }
 
@@ -165,6 +181,7 @@ void hf_step(Hart* hart, void* bus, Step* step) {
     hart->bus = bus;
     hart->trapped = false;
     *step = {};
+    for (size_t index = 0; index < UNDONE_CSRS; index++) hart->old_csrs[index] = hart->undone[index]->read();
     try {
         step->instruction = hart->core->get_mmu()->access_icache(state.pc)->data.insn.bits();
     } catch (...) {
@@ -185,11 +202,24 @@ void hf_step(Hart* hart, void* bus, Step* step) {
     hart->core->clear_waiting_for_interrupt();
     step->trapped = hart->trapped;
 
-    for (size_t index = 0; index < 32; index++) {
-        const uint64_t x = state.XPR[index], f = state.FPR[index].v[0];
-        if (x != hart->registers[index]) step->changed = index, hart->registers[index] = x;
-        if (f != hart->registers[32 + index]) step->changed = 32 + index, hart->registers[32 + index] = f;
-    }
+    const auto note = [&](size_t index, uint64_t value) {
+        if (value != hart->registers[index]) {
+            step->changed = index;
+            step->overwritten = std::exchange(hart->registers[index], value);
+        }
+    };
+    for (size_t index = 0; index < 32; index++) note(index, state.XPR[index]), note(32 + index, state.FPR[index].v[0]);
+}
+
+void hf_undo_trap_state(Hart* hart, uint64_t privilege) {
+    for (size_t index = 0; index < UNDONE_CSRS; index++) hart->undone[index]->write(hart->old_csrs[index]);
+    hart->state().minstret->bump(0);
+    hart->core->set_privilege(privilege, false);
+}
+
+void hf_take_trap(Hart* hart, uint64_t cause, uint64_t tval) {
+    insn_trap_t trap(cause, false, tval);
+    hart->core->take_trap(trap, hart->state().pc);
 }
 
 void hf_disassemble(Hart* hart, uint64_t instruction, char* text, size_t capacity) {

@@ -53,6 +53,11 @@ impl Cache {
         Ok(Self { root })
     }
 
+    /// A path as it is shown to people: within its entry, if it is in the cache.
+    pub fn shorten(&self, path: &Path) -> PathBuf {
+        path.strip_prefix(&self.root).map_or(path.to_owned(), |inside| inside.components().skip(1).collect())
+    }
+
     /// A folder for large passing files, which `/tmp` may be too small for.
     pub fn scratch(&self) -> Result<tempfile::TempDir> {
         tempfile::tempdir_in(&self.root).with_context(|| format!("cannot write to the cache {}", self.root.display()))

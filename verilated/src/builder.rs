@@ -94,12 +94,13 @@ impl Design {
         let mut command = self.command(folder);
         // State without a reset starts at zero, so that a result depends only on the program.
         command.args(["--cc", "-O3", "--Mdir", "cpp", "--x-assign", "0", "--x-initial", "0", "--output-groups", "0"]);
-        let counters: &[&str] = match instrumentation {
+        let options: &[&str] = match instrumentation {
             Instrumentation::SignOff => &["--coverage-line", "--coverage-toggle"],
+            Instrumentation::Waves => &["--trace-fst", "--trace-structs", "--no-trace-params", "--trace-underscore"],
             _ if instrumentation.has(Metric::Line) => &["--coverage-line"],
             _ => &[],
         };
-        Verilator::run(command.args(counters)).map(drop)
+        Verilator::run(command.args(options)).map(drop)
     }
 
     /// Verilator offers no alternative for a hierarchical name, so look for one in the tree.

@@ -36,7 +36,11 @@ impl Design {
                 .into();
         let mut define = |name: &str| flags.push(format!("-D{name}").into());
         let mut runtime = vec!["verilated.cpp", "verilated_threads.cpp"];
-        if !headers.iter().any(owns_heap) {
+        let has_waves = *instrumentation == Instrumentation::Waves;
+        if has_waves {
+            define("HF_WAVES");
+            runtime.push("verilated_fst_c.cpp");
+        } else if !headers.iter().any(owns_heap) {
             define("HF_PLAIN_STATE");
         }
         if instrumentation.has(Metric::Line) || *instrumentation == Instrumentation::SignOff {
@@ -58,6 +62,7 @@ impl Design {
         // -O1 runs as fast as -O2 and -Os, and compiles soonest. With it, g++ must be told to lay out by the hints.
         let (hot, mut link): (&[&str], Vec<OsString>) = match (instrumentation.has(Metric::Edges), compiler.is_clang())
         {
+            _ if has_waves => (&["-O0"], vec!["-Wl,--no-undefined".into()]),
             // The callbacks are in the running program.
             (true, _) => (&["-O1", "-fsanitize-coverage=trace-pc-guard"], Vec::new()),
             (_, true) => (&["-O1"], vec!["-Wl,--no-undefined".into()]),
@@ -65,6 +70,13 @@ impl Design {
         };
         // Under clang, Verilator's library needs this one.
         link.extend(compiler.is_clang().then(|| "-latomic".into()));
+        if has_waves {
+            // The pinned Verilator comes with LZ4 and zlib. The user's own finds them on the system.
+            let [headers, libraries] = ["include", "lib"].map(|name| self.verilator.prefix.join(name));
+            flags.extend(["-idirafter".into(), headers.into()]);
+            link.extend(["-llz4", "-lz", "-Xlinker", "-rpath", "-Xlinker"].map(Into::into));
+            link.extend([libraries.clone().into(), "-L".into(), libraries.into()]);
+        }
         let (slow, fast): (Vec<_>, Vec<_>) =
             sources.into_iter().partition(|file| file.to_string_lossy().ends_with("__Slow.cpp"));
         let (fast, slow) = (

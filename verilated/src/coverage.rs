@@ -1,5 +1,7 @@
 //! The coverage points of a model, and sets of them.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Grouping, Metric, Tally, top};
@@ -12,6 +14,8 @@ pub struct ModuleLayout {
     pub(crate) bitmaps: Vec<u32>,
     /// How many selects each of the module's sticky words holds.
     pub(crate) words: Vec<u32>,
+    /// Where each of those selects is: the tokens of its condition, or of its `case` labels.
+    pub(crate) selects: Vec<Range<usize>>,
     /// How many register bits each of its further sticky words holds. A bit has two points.
     pub(crate) toggles: Vec<u32>,
     /// The numbers of its counters among Verilator's.

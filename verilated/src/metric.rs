@@ -36,6 +36,8 @@ pub enum Instrumentation {
     Metrics(BTreeSet<Metric>),
     /// Verilator's own line and toggle counters, for a `coverage.dat`.
     SignOff,
+    /// No coverage, but any run can be recorded. It is quick to build and slow to run.
+    Waves,
 }
 
 impl Instrumentation {

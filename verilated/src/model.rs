@@ -3,6 +3,7 @@
 
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::mem::MaybeUninit;
+use std::ops::RangeInclusive;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -59,6 +60,7 @@ pub struct Model {
     rewind: unsafe extern "C" fn(Handle, *mut Arrays),
     counter_places: unsafe extern "C" fn(Handle) -> *const c_char,
     write_counters: unsafe extern "C" fn(Handle, *const c_char) -> bool,
+    record: unsafe extern "C" fn(Handle, *const c_char, u64, u64) -> bool,
     delete: unsafe extern "C" fn(Handle),
     /// Null, or the shim's text.
     failure: *const c_char,
@@ -84,6 +86,7 @@ impl Model {
                 rewind,
                 counter_places: *library.get(b"hf_counter_places")?,
                 write_counters: *library.get(b"hf_write_counters")?,
+                record: *library.get(b"hf_record")?,
                 delete: *library.get(b"hf_delete")?,
                 failure: std::ptr::null(),
                 recorder: Recorder::new(&built.modules),
@@ -171,6 +174,22 @@ impl Model {
         // SAFETY: each counter lies in the model.
         let count = |number: u32| unsafe { *counters.get()[number as usize] };
         self.recorder.flush(&Sticky { low: low.get(), high: high.get(), count: &count, edges })
+    }
+
+    /// Has a model with `Instrumentation::Waves` write these cycles as FST. The next clock is cycle 1.
+    pub fn start_wave(&mut self, path: &Path, cycles: RangeInclusive<u64>) -> Result<()> {
+        let name = CString::new(path.as_os_str().as_encoded_bytes())?;
+        // SAFETY: the handle is live until drop, and the name outlives the call.
+        let is_open = unsafe { (self.record)(self.handle, name.as_ptr(), *cycles.start(), *cycles.end()) };
+        ensure!(is_open, "cannot write {}", path.display());
+        Ok(())
+    }
+
+    /// Completes the file, which must be done before the next `rewind`.
+    pub fn finish_wave(&mut self) -> Result<()> {
+        // SAFETY: the handle is live until drop.
+        ensure!(unsafe { (self.record)(self.handle, std::ptr::null(), 0, 0) }, "cannot complete the waveform");
+        Ok(())
     }
 
     /// This library's part of LibAFL's map. Loading it gave its guards consecutive places there.

@@ -7,6 +7,9 @@
 
 #include "Vtop.h"
 #include "Vtop__Syms.h"
+#ifdef HF_WAVES
+#include "verilated_fst_c.h"
+#endif
 
 // The linker defines these around the guards of SanitizerCoverage, if there are any.
 extern "C" __attribute__((weak, visibility("hidden"))) uint32_t __start___sancov_guards[], __stop___sancov_guards[];
@@ -41,6 +44,10 @@ struct Model {
     std::string counter_places;  // a line for each counter: its instance, a tab, and its page
     std::string printed;         // the last message of this clock
     std::string failure;         // the file, the line and the message, each on a line
+#ifdef HF_WAVES
+    std::unique_ptr<VerilatedFstC> wave;
+    uint64_t cycle = 0, first_cycle = 0, last_cycle = 0;
+#endif
 };
 
 // Verilator's hooks do not say which model calls them.
@@ -50,6 +57,16 @@ struct Fatal {};
 
 void fail(const char* file, int line, const std::string& message) {
     if (current->failure.empty()) current->failure = file + ("\n" + std::to_string(line)) + "\n" + message;
+}
+
+// A cycle lasts ten units of time, so that a waveform's time shows its number.
+void dump([[maybe_unused]] Model* model, [[maybe_unused]] bool is_rising) {
+#ifdef HF_WAVES
+    model->cycle += is_rising;
+    if (model->wave && model->cycle >= model->first_cycle && model->cycle <= model->last_cycle) {
+        model->wave->dump(10 * model->cycle + (is_rising ? 0 : 5));
+    }
+#endif
 }
 
 }  // namespace
@@ -102,8 +119,10 @@ const char* hf_tick(Model* model, bool in_reset) {
         // The falling edge comes last, so that the outputs are those that the next rising edge sees.
         top.clock = 1;
         top.eval();
+        dump(model, true);
         top.clock = 0;
         top.eval();
+        dump(model, false);
     } catch (Fatal) {
     }
     return model->failure.empty() ? nullptr : model->failure.c_str();
@@ -146,9 +165,30 @@ Model* hf_new(uint32_t reset_cycles, bool assertions) {
     model->context.threads(1);
     // $value$plusargs needs a command line, even an empty one.
     model->context.commandArgs(0, static_cast<const char**>(nullptr));
+#ifdef HF_WAVES
+    model->context.traceEverOn(true);
+#endif
     model->reset_cycles = reset_cycles;
     model->assertions = assertions;
     return model;
+}
+
+// Records these cycles, counted from now, until a call with no path. Returns whether it can.
+bool hf_record(Model* model, const char* path, uint64_t first_cycle, uint64_t last_cycle) {
+#ifdef HF_WAVES
+    current = model;
+    try {
+        model->wave.reset();
+        if (!path) return true;
+        model->cycle = 0, model->first_cycle = first_cycle, model->last_cycle = last_cycle;
+        model->wave = std::make_unique<VerilatedFstC>();
+        model->top->trace(model->wave.get(), 99);
+        model->wave->open(path);
+        return model->wave->isOpen();
+    } catch (...) {
+    }
+#endif
+    return false;
 }
 
 const char* hf_counter_places(Model* model) { return model->counter_places.c_str(); }

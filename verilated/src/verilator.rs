@@ -6,8 +6,8 @@ use std::process::Command;
 use anyhow::{Context, Result, anyhow, ensure};
 use toolchain::{Cache, CondaPackage, Key, attempt, run};
 
-/// Verilator and the run-time libraries that its conda-forge build wants.
-const PACKAGES: [CondaPackage; 4] = [
+/// Verilator, the run-time libraries that its conda-forge build wants, and those that its FST writer does.
+const PACKAGES: [CondaPackage; 6] = [
     CondaPackage {
         file: "verilator-5.052-py311pl5321h11e3653_0.conda",
         sha256: "c0c4e93545f62c8c754580b8068ef246d4a69a108f05f8bdadba9254466b3c74",
@@ -24,6 +24,14 @@ const PACKAGES: [CondaPackage; 4] = [
         file: "libzlib-1.3.2-h25fd6f3_3.conda",
         sha256: "eb8a0db0aa570124f7d2a93d7c7f596e3390df5e047818d873baad32985fc736",
     },
+    CondaPackage {
+        file: "zlib-1.3.2-h25fd6f3_3.conda",
+        sha256: "16080a1c7724f7d25727cdc23c7658e0cec2db52448c1dc0c33467ee2c6e1c62",
+    },
+    CondaPackage {
+        file: "lz4-c-1.10.0-hee9eb32_2.conda",
+        sha256: "b8c0e930183e6b7f83cd35ace102f2b8c2f0faae41dc05255dc72f247dfc556a",
+    },
 ];
 
 /// The release whose `--json-only` tree the instrumenter reads. Older ones name nodes differently.
@@ -32,6 +40,8 @@ const OLDEST: (u32, u32) = (5, 52);
 const SHOWN_LINES: usize = 12;
 
 pub struct Verilator {
+    /// The folder that holds `bin`, `include` and `lib`.
+    pub(crate) prefix: PathBuf,
     program: PathBuf,
     root: PathBuf,
     version: String,
@@ -68,7 +78,7 @@ impl Verilator {
             OLDEST.0,
             OLDEST.1
         );
-        Ok(Self { program, root, version })
+        Ok(Self { prefix, program, root, version })
     }
 
     pub(crate) fn version(&self) -> &str {

@@ -80,7 +80,7 @@ pub enum File {
 }
 
 /// What the ports show between them.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Sight {
     pub traps: bool,
     pub integer_writes: bool,

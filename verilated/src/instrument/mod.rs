@@ -72,7 +72,7 @@ fn plan(source: &Source, tree: &Tree, grouping: &Grouping, instrumentation: &Ins
     let (mut modules, mut probes) = (Vec::new(), Probes::default());
     for (name, instances) in instances {
         let instances = instances.iter().map(|(path, module)| (path.as_str(), &definitions[module]));
-        modules.push(probes.add_module(name, instances, &sites, instrumentation));
+        modules.push(probes.add_module(name, instances, &sites, source, instrumentation));
     }
     modules.retain(|module| module.points() > 0);
     Ok(Instrumented { text: source.probed(&sites), modules, probes })

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::control::{Bits, Index};
 use super::netlist::{Condition, Netlist, Role, Signal};
-use super::rewrite::{Sampling, probe_name};
+use super::rewrite::{Sampling, Source, probe_name};
 use crate::{Instrumentation, Metric, ModuleLayout};
 
 /// A word is no longer sampled once a test has covered all of it. Small words fill more often and
@@ -70,6 +70,7 @@ impl Probes {
         name: &str,
         instances: impl Iterator<Item = (&'a str, &'a Definition<'a>)>,
         sites: &BTreeMap<usize, Sampling>,
+        source: &Source,
         instrumentation: &Instrumentation,
     ) -> ModuleLayout {
         let mut layout = ModuleLayout { name: name.to_owned(), ..ModuleLayout::default() };
@@ -79,6 +80,7 @@ impl Probes {
                 is_in_place: sites[&condition.site] == Sampling::InPlace,
                 is_reset: condition.reads.iter().all(|&signal| is_reset(&netlist.signals[signal])),
                 condition,
+                tokens: source.tokens_of(condition.site),
                 probe: format!("dut.{path}{}{}", condition.scope, probe_name(condition.site)),
             };
             let own: Vec<_> =
@@ -87,7 +89,7 @@ impl Probes {
             if let Some((names, _)) = deciding.as_ref().filter(pays) {
                 let (start, inputs) =
                     (self.words.len(), names.iter().map(|name| format!("dut.{path}{name}")).collect());
-                self.add_selects(own);
+                self.add_selects(own, &mut layout);
                 self.guards.push(Guard { inputs, words: start..self.words.len() });
             } else {
                 selects.extend(own);
@@ -100,7 +102,7 @@ impl Probes {
                 layout.bitmaps.push(index.width);
             }
         }
-        self.add_selects(selects);
+        self.add_selects(selects, &mut layout);
         layout.words = self.words[first_word..].iter().map(Word::bits).collect();
         layout.toggles = toggles.iter().map(Word::bits).collect();
         self.words.extend(toggles);
@@ -109,10 +111,11 @@ impl Probes {
 
     /// One select that never changes keeps its whole word from filling. So the selects of resets
     /// go together, and so do the copies of each site, which tend to behave alike.
-    fn add_selects(&mut self, mut selects: Vec<Select>) {
+    fn add_selects(&mut self, mut selects: Vec<Select>, layout: &mut ModuleLayout) {
         selects.sort_by_key(|select| {
             (select.is_in_place, select.is_reset, select.condition.site, &select.condition.scope)
         });
+        layout.selects.extend(selects.iter().map(|select| select.tokens.clone()));
         let alike = selects.chunk_by(|a, b| (a.is_in_place, a.is_reset) == (b.is_in_place, b.is_reset));
         self.words.extend(alike.flat_map(|alike| alike.chunks(WORD_SELECTS)).map(|word| {
             let high = word.iter().map(Select::high).collect();
@@ -128,6 +131,7 @@ struct Select<'a> {
     is_in_place: bool,
     is_reset: bool,
     condition: &'a Condition,
+    tokens: Range<usize>,
     probe: String,
 }
 

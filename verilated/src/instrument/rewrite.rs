@@ -99,6 +99,16 @@ impl<'a> Source<'a> {
         self.apply(items.into_iter().chain(bodies).chain(statements))
     }
 
+    /// The tokens of a site's condition, or of its `case` labels.
+    pub fn tokens_of(&self, site: usize) -> Span {
+        match &self.outline.sites[site].condition {
+            Condition::Expression(span) => span.clone(),
+            Condition::CaseArm { subject, labels, .. } => {
+                labels.first().unwrap_or(subject).start..labels.last().unwrap_or(subject).end
+            }
+        }
+    }
+
     fn value(&self, condition: &Condition) -> String {
         let text = |span: &Span| self.tokens[span.clone()].iter().map(|token| token.text).collect::<Vec<_>>().join(" ");
         match condition {

@@ -1,0 +1,90 @@
+//! What Spike did in a run, step by step. It is worked out again from the core's retirements, in a
+//! hundredth of the time that the core took, so a campaign need not keep it for every program.
+
+use std::rc::Rc;
+
+use corpus::Image;
+use isa::{Csr, Privilege, Register, Unit};
+use spike::{Hart, Step};
+
+use crate::lock_step::LockStep;
+use crate::retirement::Sight;
+use crate::validity::Validity;
+use crate::{Harness, Retirement, system};
+
+#[derive(Clone, Debug)]
+pub struct Event {
+    pub step: Step,
+    /// The registers that it read, as they were.
+    pub sources: Vec<(Register, u64)>,
+    /// The register that it wrote, and Spike's value.
+    pub result: Option<(Register, u64)>,
+    pub next_pc: u64,
+    pub next_privilege: Privilege,
+    /// The CSRs that were asked for, as they were before the step. Floating-point flags may be older.
+    pub csrs: Rc<[(Csr, u64)]>,
+    /// What the core showed of it, if anything.
+    pub core: Option<Retirement>,
+}
+
+pub struct History {
+    events: Vec<Event>,
+    csrs: Rc<[(Csr, u64)]>,
+}
+
+impl History {
+    /// `hart` has just made `step`.
+    pub fn add(&mut self, step: Step, hart: &Hart) {
+        let written = step.instruction.destination().filter(|_| step.trap.is_none()).or(step.changed);
+        self.events.push(Event {
+            step,
+            sources: step.instruction.sources().map(|(_, register)| (register, hart.before(&step, register))).collect(),
+            result: written.map(|register| (register, hart.get(register))),
+            next_pc: hart.pc(),
+            next_privilege: hart.privilege(),
+            csrs: Rc::clone(&self.csrs),
+            core: None,
+        });
+        if step.trap.is_some() || step.csr_write.is_some() || step.instruction.unit() == Some(Unit::System) {
+            self.read_csrs(hart);
+        }
+    }
+
+    fn read_csrs(&mut self, hart: &Hart) {
+        self.csrs = self.csrs.iter().filter_map(|&(csr, _)| Some((csr, hart.csr(csr)?))).collect();
+    }
+}
+
+impl Harness {
+    /// The first `steps` steps of a run in which the core showed `retirements`, or as many as there
+    /// are. Where those end, Spike goes on alone.
+    pub fn history(&mut self, image: &Image, retirements: &[Retirement], csrs: &[Csr], steps: usize) -> Vec<Event> {
+        let (profile, blind) = (&self.core.profile, Sight::default());
+        self.hart.reset();
+        system::load(image, profile.reset_pc, &mut self.hart.memory);
+        let mut history = History { events: Vec::new(), csrs: csrs.iter().map(|&csr| (csr, 0)).collect() };
+        history.read_csrs(&self.hart);
+        let sight = self.core.retirement.as_ref().map_or(&blind, |pins| &pins.sight);
+        let mut lock_step = LockStep::new(&mut self.hart, Validity::new(image, profile), sight);
+        lock_step.history = Some(history);
+
+        let mut retirements = retirements.iter();
+        while lock_step.retired < steps as u64 {
+            let (core, before) = (retirements.next(), lock_step.retired);
+            let outcome = match core {
+                Some(core) => lock_step.compare(core),
+                None => lock_step.step(),
+            };
+            let has_stepped = lock_step.retired > before;
+            if let Some(event) =
+                lock_step.history.as_mut().and_then(|history| history.events.last_mut()).filter(|_| has_stepped)
+            {
+                event.core = core.copied();
+            }
+            if !outcome.is_ok_and(|step| step.store.is_none_or(|store| store.address != image.stop_address)) {
+                break;
+            }
+        }
+        lock_step.history.map_or(Vec::new(), |history| history.events)
+    }
+}
