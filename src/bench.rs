@@ -3,9 +3,10 @@
 use anyhow::Result;
 use clap::Args;
 use corpus::{ElfOptions, TestCase};
-use fuzzer::{Campaign, CoreList, Strategy, cpu_seconds};
+use fuzzer::{Campaign, CoreList, Strategy};
 use harness::Harness;
 use serde::Serialize;
+use toolchain::cpu_seconds;
 
 use crate::choice::Choice;
 
@@ -60,6 +61,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         time: None,
         programs: Some(arguments.programs),
         config: target.config,
+        known: triage::KnownFindings::default(),
+        waves: false,
     };
     eprintln!("Timing a campaign of {} programs", arguments.programs);
     let counts = campaign.run()?.counts;

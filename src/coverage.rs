@@ -1,8 +1,6 @@
 //! `hifuzz coverage`.
 
-use std::fs::Permissions;
 use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -35,14 +33,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let files = programs_in(&arguments.paths)?;
     // A bad file should not show only after a build, or after an hour of good ones.
     files.iter().try_for_each(|file| arguments.running.load(file, &target.manifest).map(drop))?;
-    let beside = |path: &Path| {
-        tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(path.parent().unwrap_or(path))
-    };
-    let staged = arguments
-        .verilator
-        .as_deref()
-        .map(|path| beside(path).with_context(|| format!("cannot write {}", path.display())));
-    let staged = staged.transpose()?;
+    let staged = arguments.verilator.as_deref().map(corpus::stage).transpose()?;
 
     let core = target.build_working()?;
     let (mut harness, mut coverage, mut cut_short) =

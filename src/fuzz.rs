@@ -1,13 +1,18 @@
 //! `hifuzz` with no command: a campaign.
 
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
 use fuzzer::{Campaign, CoreList, Strategy};
+use harness::Harness;
+use triage::{Crashes, JunitCase, JunitVerdict, Rechecked, State, write_junit};
 
+use crate::FOUND;
 use crate::choice::Choice;
+use crate::judging::Judging;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -30,11 +35,16 @@ pub struct Arguments {
     seed: Option<u64>,
     #[arg(long, value_name = "NAME", default_value = "hifuzz")]
     strategy: Strategy,
+    /// Give findings no wave.fst, and so build no second model
+    #[arg(long)]
+    no_waves: bool,
+    #[command(flatten)]
+    judging: Judging,
 }
 
-pub fn run(arguments: Arguments) -> Result<()> {
-    let Arguments { choice, cores, out, time, programs, seed, strategy } = arguments;
-    let target = choice.read()?;
+pub fn run(arguments: Arguments) -> Result<ExitCode> {
+    let Arguments { choice, cores, out, time, programs, seed, strategy, no_waves, judging } = arguments;
+    let (target, known) = (choice.read()?, judging.read()?);
     let cores = cores.available()?;
     let core = target.build_working()?;
     let out = out.unwrap_or_else(|| Path::new("hifuzz-out").join(&core.name));
@@ -45,7 +55,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         cores.len(),
         out.display()
     );
-    Campaign {
+    let campaign = Campaign {
         core,
         target_options: target.options,
         cores,
@@ -55,7 +65,36 @@ pub fn run(arguments: Arguments) -> Result<()> {
         time,
         programs,
         config: target.config,
+        known,
+        waves: !no_waves,
+    };
+    campaign.run()?;
+    if judging.fail_on_new || judging.junit.is_some() { judge(&campaign, &judging) } else { Ok(ExitCode::SUCCESS) }
+}
+
+/// Runs every finding in the folder again, whichever run first saw it.
+fn judge(campaign: &Campaign, judging: &Judging) -> Result<ExitCode> {
+    let (mut harness, mut results) = (Harness::new(&campaign.core)?, Vec::new());
+    for (folder, finding) in Crashes(campaign.out.join("crashes")).findings()? {
+        let result = Rechecked::run(&mut harness, &folder, &finding, &campaign.known)?;
+        // The campaign has given whatever else a program now shows a folder of its own.
+        results.push(if result.state == State::Changed {
+            Rechecked { state: State::Fixed, mismatch: None, ..result }
+        } else {
+            result
+        });
     }
-    .run()?;
-    Ok(())
+    if let Some(path) = &judging.junit {
+        // Some readers take a file with no test as an error.
+        let ran = JunitCase {
+            name: "campaign".to_owned(),
+            verdict: JunitVerdict::Passed,
+            message: String::new(),
+            details: String::new(),
+        };
+        write_junit(path, &campaign.core.name, [ran].into_iter().chain(results.iter().map(Rechecked::junit)))?;
+    }
+    results.retain(|result| judging.fail_on_new && result.is_new());
+    results.iter().for_each(|result| eprintln!("Neither known nor accepted: {}", result.id));
+    Ok(ExitCode::from(if results.is_empty() { 0 } else { FOUND }))
 }

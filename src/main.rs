@@ -4,8 +4,11 @@ mod bench;
 mod choice;
 mod coverage;
 mod fuzz;
+mod judging;
 mod programs;
+mod reduce;
 mod replay;
+mod report;
 mod target;
 
 use std::os::unix::process::CommandExt;
@@ -26,8 +29,12 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Action {
-    /// Run test cases or ELFs in lock-step with Spike
+    /// Run test cases or ELFs in lock-step with Spike, or see which findings remain
     Replay(replay::Arguments),
+    /// Turn each mismatch of a test case or ELF into a reduced finding
+    Reduce(reduce::Arguments),
+    /// Draw one campaign, or several, as an HTML page
+    Report(report::Arguments),
     /// Measure the coverage of test cases or ELFs
     Coverage(coverage::Arguments),
     /// Measure what coverage and a whole campaign cost, against the bare model
@@ -36,6 +43,9 @@ enum Action {
     #[command(subcommand)]
     Target(target::Action),
 }
+
+/// The exit code for a mismatch, or a new finding.
+const FOUND: u8 = 1;
 
 /// The exit code of a run that could not be done. Clap uses it too.
 const COULD_NOT_RUN: u8 = 2;
@@ -49,7 +59,9 @@ fn main() -> ExitCode {
 
 fn run(cli: Cli) -> Result<ExitCode> {
     match cli.action {
-        None => use_one_thread().and_then(|()| fuzz::run(cli.fuzz))?,
+        None => return use_one_thread().and_then(|()| fuzz::run(cli.fuzz)),
+        Some(Action::Reduce(arguments)) => reduce::run(&arguments)?,
+        Some(Action::Report(arguments)) => report::run(&arguments)?,
         Some(Action::Bench(arguments)) => use_one_thread().and_then(|()| bench::run(&arguments))?,
         Some(Action::Coverage(arguments)) => coverage::run(&arguments)?,
         Some(Action::Target(action)) => return target::run(action),

@@ -9,16 +9,22 @@ use corpus::{ElfOptions, Image, TestCase};
 use harness::{Core, Harness, Manifest};
 
 #[derive(Args)]
-pub struct Running {
-    /// Answer every bus request after this many cycles, in place of the test's own delays
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(..=10_000))]
-    bus_latency: Option<u64>,
+pub struct Reading {
     /// End an ELF at a store to this address, in place of its tohost symbol
     #[arg(long, value_name = "ADDRESS", value_parser = parse_address)]
     stop_address: Option<u64>,
     /// Start an ELF here, in place of its entry point
     #[arg(long, value_name = "ADDRESS", value_parser = parse_address)]
     entry: Option<u64>,
+}
+
+#[derive(Args)]
+pub struct Running {
+    /// Answer every bus request after this many cycles, in place of the test's own delays
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(..=10_000))]
+    bus_latency: Option<u64>,
+    #[command(flatten)]
+    reading: Reading,
     /// Give up on a program after this many instructions
     #[arg(long, value_name = "N", default_value_t = Harness::MAX_INSTRUCTIONS)]
     max_instructions: u64,
@@ -29,11 +35,19 @@ fn parse_address(text: &str) -> Result<u64, ParseIntError> {
     text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| u64::from_str_radix(digits, 16))
 }
 
+impl Reading {
+    pub fn read(&self, file: &Path, manifest: &Manifest) -> Result<(TestCase, Image)> {
+        let test_case = TestCase::read(file, ElfOptions { entry: self.entry, stop_address: self.stop_address })?;
+        let image = test_case
+            .image(&manifest.profile)
+            .with_context(|| format!("cannot run {} on {}", file.display(), manifest.name))?;
+        Ok((test_case, image))
+    }
+}
+
 impl Running {
     pub fn load(&self, file: &Path, manifest: &Manifest) -> Result<Image> {
-        let image = TestCase::read(file, ElfOptions { entry: self.entry, stop_address: self.stop_address })?
-            .image(&manifest.profile);
-        image.with_context(|| format!("cannot run {} on {}", file.display(), manifest.name))
+        Ok(self.reading.read(file, manifest)?.1)
     }
 
     pub fn harness(&self, core: &Core) -> Result<Harness> {

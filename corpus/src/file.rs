@@ -9,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
+use tempfile::NamedTempFile;
 
 const CHECKSUM_BYTES: usize = 8;
 
@@ -45,15 +46,19 @@ pub(crate) fn checksum(bytes: &[u8]) -> [u8; CHECKSUM_BYTES] {
     std::array::from_fn(|index| digest[index])
 }
 
+/// A file beside `path`, to be filled and then persisted as `path` in one step.
+pub fn stage(path: &Path) -> Result<NamedTempFile> {
+    let mut builder = tempfile::Builder::new();
+    // Like any other new file, less the umask.
+    builder.permissions(fs::Permissions::from_mode(0o666));
+    builder
+        .tempfile_in(path.parent().unwrap_or(Path::new(".")))
+        .with_context(|| format!("cannot write {}", path.display()))
+}
+
 /// Replaces the file in one step.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
-    let write = || {
-        let mut builder = tempfile::Builder::new();
-        // Like any other new file, less the umask.
-        builder.permissions(fs::Permissions::from_mode(0o666));
-        let mut file = builder.tempfile_in(path.parent().unwrap_or(Path::new(".")))?;
-        file.write_all(bytes)?;
-        anyhow::Ok(file.persist(path)?)
-    };
-    write().map(drop).with_context(|| format!("cannot write {}", path.display()))
+    let mut file = stage(path)?;
+    let written = file.write_all(bytes).and_then(|()| Ok(file.persist(path)?));
+    written.map(drop).with_context(|| format!("cannot write {}", path.display()))
 }

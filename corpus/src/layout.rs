@@ -79,7 +79,10 @@ impl<'a> Layout<'a> {
                 // `epc` comes last: on a core that is in too low a mode, a trap above would overwrite it.
                 let pc = pc + 4 * (code.len() - first) as u64;
                 code.extend(self.address(temporary, pc + 16, pc)?);
-                code.extend([op::CSRRW.with([0, Csr::trap_registers(from).epc.into(), temporary.into()]), back.with([])]);
+                code.extend([
+                    op::CSRRW.with([0, Csr::trap_registers(from).epc.into(), temporary.into()]),
+                    back.with([]),
+                ]);
             }
         }
         Ok(())

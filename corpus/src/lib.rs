@@ -11,7 +11,7 @@ mod scaffolding;
 mod test_case;
 
 pub use elf::ElfOptions;
-pub use file::{Format, write_atomically};
+pub use file::{Format, stage, write_atomically};
 pub use image::{Bounds, Image, Segment};
 pub use layout::Layout;
 pub use program::{Block, Item, Program, Start, Target};

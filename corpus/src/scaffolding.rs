@@ -96,7 +96,7 @@ impl Layout<'_> {
                 code.push(write(csr));
             }
         }
-        code.extend(float_moves(program, [&op::FLW, &op::FLD], START_F));
+        code.extend(float_moves(program, [&op::FLW, &op::FLD], START_F, base));
         for (&(csr, _), offset) in program.start.csrs.iter().zip((START_CSRS..).step_by(8)) {
             code.extend([load(temporary, offset), write(csr)]);
         }
@@ -115,10 +115,10 @@ impl Layout<'_> {
 
         let mut code = self.address(program.scratch, self.profile.data.base, self.entry() + ENDING)?.to_vec();
         code.extend((1..self.profile.isa.registers().into()).map(|reg| store(reg, FINAL_X + 8 * reg, program.scratch)));
-        code.extend(float_moves(program, [&op::FSW, &op::FSD], FINAL_F));
-        // A CSR read may trap, and the handler overwrite the scratch register.
+        // Below M-mode the rest may trap, and the handler overwrite the scratch register.
         let base = Reg::from(if program.scratch == Reg::from(7) { 8 } else { 7 });
         code.push(op::ADDI.with([base.into(), program.scratch.into(), 0]));
+        code.extend(float_moves(program, [&op::FSW, &op::FSD], FINAL_F, base));
         for (&(csr, _), offset) in program.start.csrs.iter().zip((FINAL_CSRS..).step_by(8)) {
             code.extend([op::CSRRS.with([temporary, csr.into(), 0]), store(temporary, offset, base)]);
         }
@@ -148,13 +148,13 @@ fn by_xlen<T>(program: &Program, rv32: T, rv64: T) -> T {
 }
 
 /// Turns the floating-point unit on, and loads or stores each of its registers.
-fn float_moves(program: &Program, [single, double]: [&isa::Opcode; 2], table: i64) -> Vec<Instruction> {
+fn float_moves(program: &Program, [single, double]: [&isa::Opcode; 2], table: i64, base: Reg) -> Vec<Instruction> {
     if !program.extensions.contains(&Extension::F) {
         return Vec::new();
     }
     let opcode = if program.extensions.contains(&Extension::D) { double } else { single };
     let mut code = load_constant(temporary(program), status::FS, program.xlen);
     code.push(op::CSRRS.with([0, csr::MSTATUS.into(), temporary(program).into()]));
-    code.extend((0..32).map(|reg| opcode.with([reg, table + 8 * reg, program.scratch.into()])));
+    code.extend((0..32).map(|reg| opcode.with([reg, table + 8 * reg, base.into()])));
     code
 }

@@ -52,8 +52,12 @@ impl TestCase {
         read.is_err() || start.starts_with(FORMAT.magic) || start.starts_with(ELF_MAGIC)
     }
 
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        FORMAT.encode(self)
+    }
+
     pub fn write(&self, path: &Path) -> Result<()> {
-        write_atomically(path, &FORMAT.encode(self)?)
+        write_atomically(path, &self.to_bytes()?)
     }
 
     /// A name that depends only on the contents.

@@ -9,18 +9,19 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow};
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 use rustix::process::{Pid, Signal, kill_process};
-use triage::Findings;
-use verilated::Metric;
+use toolchain::CpuMeter;
+use verilated::{Metric, Place};
 
 use crate::Campaign;
-use crate::coverage::Points;
-use crate::folder::{Checkpoint, Folder};
-use crate::link::{self, Message, Order, Report};
-use crate::summary::{CpuMeter, Summary};
+use crate::checkpoint::Checkpoint;
+use crate::findings::Findings;
+use crate::folder::Folder;
+use crate::link::{self, Message, News, Order, Report};
+use crate::summary::Summary;
 
 const STATUS_PERIOD: Duration = Duration::from_millis(500);
 const SAVE_PERIOD: Duration = Duration::from_secs(5);
-/// Between status lines in a log file.
+/// Between status lines in a log file, and between editions of the report.
 const LOG_PERIOD: Duration = Duration::from_secs(30);
 
 /// How long after Ctrl-C a worker may take to finish its program. One takes a quarter of a second on Rocket.
@@ -28,8 +29,9 @@ const GRACE: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
 struct Worker {
-    /// The others' points that it has not yet been sent.
-    outbox: Points,
+    /// What it has not yet been sent.
+    outbox: News,
+    weights: Vec<f32>,
     process: Option<Pid>,
     /// Whether the end of its stream is expected.
     is_stopped: bool,
@@ -41,6 +43,7 @@ pub struct Broker<'a> {
     interrupted: &'a AtomicBool,
     checkpoint: Checkpoint,
     findings: Findings,
+    places: Vec<Vec<Place>>,
     workers: Vec<Worker>,
     ordered_programs: u64,
     /// When the first program was ordered.
@@ -53,6 +56,7 @@ pub struct Broker<'a> {
     last_shown: Instant,
     last_logged: Instant,
     last_saved: Instant,
+    last_reported: Instant,
     last_uninterrupted: Instant,
 }
 
@@ -64,20 +68,16 @@ impl<'a> Broker<'a> {
         findings: Findings,
         interrupted: &'a AtomicBool,
     ) -> Result<Self> {
-        let mut meter = CpuMeter::default();
-        // What came before was building the model.
-        meter.lap();
+        let meter = CpuMeter::of_process();
+        let outbox = News { fingerprints: checkpoint.fingerprints.clone(), ..News::default() };
         Ok(Self {
             campaign,
             folder,
             interrupted,
             findings,
+            places: campaign.core.places(),
             workers: vec![
-                Worker {
-                    outbox: vec![Vec::new(); checkpoint.coverage.modules.len()],
-                    process: None,
-                    is_stopped: false
-                };
+                Worker { outbox, weights: Vec::new(), process: None, is_stopped: false };
                 campaign.cores.len()
             ],
             ordered_programs: 0,
@@ -90,6 +90,7 @@ impl<'a> Broker<'a> {
             last_shown: Instant::now(),
             last_logged: Instant::now(),
             last_saved: Instant::now(),
+            last_reported: Instant::now(),
             last_uninterrupted: Instant::now(),
             status: ProgressBar::no_length().with_style(ProgressStyle::with_template("{wide_msg}")?),
         })
@@ -118,8 +119,28 @@ impl<'a> Broker<'a> {
         });
         self.status.finish_and_clear();
         eprintln!("{}", self.status_line());
-        let summary = self.save();
+        let summary = self.finish();
         self.failure.map_or(summary, Err)
+    }
+
+    fn finish(&mut self) -> Result<Summary> {
+        let wall_seconds = self.save()?.wall_seconds;
+        self.folder.save_report(&self.checkpoint, &self.campaign.known)?;
+        // Ctrl-C leaves time only for what is nearly done.
+        let started = Instant::now();
+        let is_late =
+            || (self.failure.is_some() || self.interrupted.load(Ordering::Relaxed)) && started.elapsed() > GRACE;
+        let waiting = (!self.findings.waves.close()).then(|| toolchain::spinner("Making the findings' waveforms"));
+        while !self.findings.waves.close() {
+            if is_late() {
+                drop(waiting);
+                eprintln!("Some findings have no waveform yet; the next run in this folder adds them.");
+                break;
+            }
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        (self.started, self.earlier_wall_seconds) = (None, wall_seconds);
+        self.save()
     }
 
     fn do_what_is_due(&mut self) -> Result<()> {
@@ -140,6 +161,9 @@ impl<'a> Broker<'a> {
         }
         if is_due(&mut self.last_saved, SAVE_PERIOD) {
             self.save()?;
+            if is_due(&mut self.last_reported, LOG_PERIOD) {
+                self.folder.save_report(&self.checkpoint, &self.campaign.known)?;
+            }
         }
         Ok(())
     }
@@ -157,22 +181,35 @@ impl<'a> Broker<'a> {
         self.ordered_programs += 1;
         let Worker { outbox, is_stopped, .. } = &mut self.workers[worker];
         *is_stopped = false;
-        link::send(socket, &Order::Run { others_points: outbox.iter_mut().map(std::mem::take).collect() })
+        link::send(
+            socket,
+            &Order::Run(News { cpu_seconds: self.checkpoint.counts.cpu_seconds, ..std::mem::take(outbox) }),
+        )
     }
 
     fn take(&mut self, worker: usize, mut report: Report) -> Result<()> {
         self.checkpoint.counts += report.counts;
         self.checkpoint.coverage.merge(&mut report.new_points);
         self.workers[worker].process = Pid::from_raw(report.process as i32);
+        self.workers[worker].weights = report.weights;
         for (_, Worker { outbox, .. }) in self.workers.iter_mut().enumerate().filter(|(other, _)| *other != worker) {
-            outbox.iter_mut().zip(&report.new_points).for_each(|(waiting, new)| waiting.extend(new));
+            outbox.points.resize(outbox.points.len().max(report.new_points.len()), Vec::new());
+            outbox.points.iter_mut().zip(&report.new_points).for_each(|(waiting, new)| waiting.extend(new));
+            outbox.fingerprints.extend(report.fingerprints.clone());
         }
-        for signature in &report.findings {
-            if self.findings.hit(signature, self.checkpoint.counts.cpu_seconds) {
-                self.findings.save()?;
-                let folder = self.folder.crashes().join(&signature.id);
-                self.status.suspend(|| eprintln!("New finding: {} ({})", signature.title, folder.display()));
-            }
+        self.checkpoint.fingerprints.extend(report.fingerprints);
+        let weighing: Vec<_> =
+            self.workers.iter().map(|worker| &worker.weights).filter(|weights| !weights.is_empty()).collect();
+        let mean = |module: usize| weighing.iter().map(|weights| weights[module]).sum::<f32>() / weighing.len() as f32;
+        self.checkpoint.weights = (0..weighing.first().map_or(0, |weights| weights.len())).map(mean).collect();
+        self.checkpoint.sample_if_due();
+
+        for id in &report.findings {
+            let Some((finding, folder)) = self.findings.hit(id)? else { continue };
+            self.findings.save()?;
+            let status =
+                self.campaign.known.of(id, &self.checkpoint.target).map_or("new", |judgement| judgement.status.name());
+            self.status.suspend(|| eprintln!("Finding ({status}): {}\n    {}", finding.title, folder.display()));
         }
         Ok(())
     }
@@ -207,7 +244,10 @@ impl<'a> Broker<'a> {
     }
 
     fn save(&mut self) -> Result<Summary> {
-        self.checkpoint.counts.cpu_seconds += self.meter.lap();
+        let waves = self.findings.waves.spent();
+        self.checkpoint.counts.cpu_seconds += self.meter.lap() - waves.building;
+        self.checkpoint.counts.time.triage += waves.recording;
+        self.checkpoint.list_uncovered(&self.places);
         self.checkpoint.wall_seconds = self.earlier_wall_seconds + self.elapsed().as_secs_f64();
         let Checkpoint { wall_seconds, counts, ref coverage, .. } = self.checkpoint;
         let summary = Summary {

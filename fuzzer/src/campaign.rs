@@ -14,16 +14,18 @@ use libafl_bolts::core_affinity::Cores;
 use libafl_bolts::shmem::{ShMemProvider, StdShMemProvider};
 use rand::{RngExt, SeedableRng};
 use rustix::process::{Signal, set_parent_process_death_signal};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use signal_hook::consts::{SIGINT, SIGTERM};
-use triage::Findings;
+use toolchain::CpuMeter;
+use triage::KnownFindings;
 
 use crate::broker::Broker;
+use crate::findings::Findings;
 use crate::folder::Folder;
 use crate::link::Link;
 use crate::{Config, Summary, from_libafl, worker};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Strategy {
     /// Both agents, with adaptive module weights
@@ -32,6 +34,12 @@ pub enum Strategy {
     NoAcrm,
     /// The same generator, with fresh random weights for each program
     Random,
+}
+
+impl std::fmt::Display for Strategy {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        clap::ValueEnum::to_possible_value(self).map_or(Ok(()), |value| f.write_str(value.get_name()))
+    }
 }
 
 pub struct Campaign {
@@ -46,6 +54,9 @@ pub struct Campaign {
     pub time: Option<Duration>,
     pub programs: Option<u64>,
     pub config: Config,
+    pub known: KnownFindings,
+    /// Whether findings get a waveform.
+    pub waves: bool,
 }
 
 impl Campaign {
@@ -53,8 +64,15 @@ impl Campaign {
     /// that has run no tensor operation.
     pub fn run(&self) -> Result<Summary> {
         let folder = Folder::lock(&self.out)?;
-        let checkpoint = folder.checkpoint(&self.core)?;
-        let findings = Findings::open(&folder.crashes())?;
+        let mut checkpoint = folder.checkpoint(&self.core, self.strategy)?;
+        let mut meter = CpuMeter::of_process();
+        let findings = Findings::take_up(self, &folder)?;
+        let seconds = meter.lap();
+        checkpoint.counts.cpu_seconds += seconds;
+        checkpoint.counts.time.triage += seconds;
+        checkpoint.fingerprints.retain(|_, id| findings.is_live(id));
+        let mut leftovers = toolchain::files_under(&folder.untriaged()?)?;
+        leftovers.retain(|path| path.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b".")));
         let coverage = checkpoint.coverage.clone();
         // A run that goes on from an earlier one with the same seed must not repeat its programs.
         let mut seeds = generator::Random::seed_from_u64(self.seed ^ checkpoint.counts.programs.reverse_bits());
@@ -82,9 +100,10 @@ impl Campaign {
         };
         let work = |_, mut link: Link, client: ClientDescription| {
             let random = generator::Random::seed_from_u64(seeds[client.id() - 1]);
+            let share: Vec<_> = leftovers.iter().skip(client.id() - 1).step_by(self.cores.len()).cloned().collect();
             let outcome = set_parent_process_death_signal(Some(Signal::KILL))
                 .map_err(Into::into)
-                .and_then(|()| worker::run(self, &folder, coverage, random, &mut link));
+                .and_then(|()| worker::run(self, &folder, coverage, &share, random, &mut link));
             // Returning would run the rest of the launcher's program in this process too.
             std::process::exit(outcome.inspect_err(|error| link.fail(error)).is_err().into())
         };

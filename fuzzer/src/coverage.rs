@@ -30,6 +30,10 @@ pub struct CoverageReport {
 }
 
 impl Module {
+    pub fn contains(&self, point: u32) -> bool {
+        self.seen.contains(point)
+    }
+
     /// Returns the point's metric, if the point is new.
     #[inline]
     pub fn insert(&mut self, point: u32) -> Option<Metric> {

@@ -1,18 +1,20 @@
 //! Runs a test case on the model that is linked into this worker.
 
+use anyhow::Context;
 use corpus::TestCase;
 use harness::{End, Harness};
 use libafl::Error;
 use libafl::executors::{Executor, ExitKind, HasObservers};
 use libafl::state::HasExecutions;
 use libafl_bolts::tuples::{RefIndexable, tuple_list};
+use triage::Case;
 
 use crate::into_libafl;
 use crate::link::Link;
 use crate::observers::{ModuleObservers, Observers, VerdictObserver};
 
 pub struct LockStepExecutor {
-    harness: Harness,
+    pub harness: Harness,
     observers: Observers,
 }
 
@@ -21,12 +23,20 @@ impl LockStepExecutor {
         let observers = tuple_list!(ModuleObservers::new(&harness.core().model.modules), VerdictObserver::default());
         Self { harness, observers }
     }
+
+    /// The last run, which was of `input`.
+    pub fn take_case(&mut self, input: TestCase) -> anyhow::Result<Case> {
+        let (_, (outcome, ())) = &mut self.observers;
+        let verdict = outcome.verdict.take().context("no program has run")?;
+        Case::new(input, verdict, std::mem::take(&mut outcome.retirements), &self.harness.core().profile)
+    }
 }
 
 impl<S: HasExecutions, Z> Executor<Link, TestCase, S, Z> for LockStepExecutor {
     fn run_target(&mut self, _: &mut Z, state: &mut S, link: &mut Link, input: &TestCase) -> Result<ExitKind, Error> {
         let image = input.image(&self.harness.core().profile).map_err(into_libafl)?;
-        let verdict = self.harness.run(&image);
+        let (modules, (outcome, ())) = &mut self.observers;
+        let verdict = self.harness.trace(&image, |retirement| outcome.retirements.push(*retirement));
         *state.executions_mut() += 1;
         let counts = &mut link.report.counts;
         counts.programs += 1;
@@ -35,7 +45,6 @@ impl<S: HasExecutions, Z> Executor<Link, TestCase, S, Z> for LockStepExecutor {
         counts.instructions.distinct += verdict.distinct;
         counts.instructions.retired += verdict.retired;
 
-        let (modules, (outcome, ())) = &mut self.observers;
         for (observer, map) in modules.0.iter_mut().zip(self.harness.system.coverage()) {
             std::mem::swap(&mut observer.map, map);
         }

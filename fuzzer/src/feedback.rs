@@ -100,7 +100,7 @@ impl<I, S> Feedback<Link, I, Observers, S> for UcbFeedback {
             self.weights.update(&gains, &shares);
         }
         let is_new = new_points.iter().any(|points| !points.is_empty());
-        link.report.new_points = new_points;
+        (link.report.new_points, link.report.weights) = (new_points, self.weights.weights().to_vec());
         Ok(is_new)
     }
 }

@@ -1,28 +1,25 @@
 //! A campaign's folder, and what a later run takes up from it.
 
 use std::fs::{self, File};
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use corpus::{Format, write_atomically};
+use corpus::write_atomically;
 use harness::Core;
-use serde::{Deserialize, Serialize};
+use triage::{Crashes, KnownFindings};
 
-use crate::coverage::Coverage;
-use crate::summary::{Counts, Summary};
+use crate::Strategy;
+use crate::checkpoint::{Checkpoint, FORMAT};
+use crate::summary::Summary;
 
-const FORMAT: Format = Format { magic: b"HiFuzzCP", version: 2 };
+pub const REPORT: &str = "report.html";
+const CHECKPOINT: &str = "checkpoint";
 
-/// The totals of every run so far: the file `checkpoint`.
-#[derive(Deserialize, Serialize)]
-pub struct Checkpoint {
-    target: String,
-    /// Points mean nothing on another model.
-    model: String,
-    pub wall_seconds: f64,
-    pub counts: Counts,
-    pub coverage: Coverage,
+/// Reads a campaign's folder, which may be in use.
+pub fn read_for_report(folder: &Path, known: &KnownFindings) -> Result<report::Campaign> {
+    let path = folder.join(CHECKPOINT);
+    ensure!(path.exists(), "{} is not a campaign's folder: it has no {CHECKPOINT}", folder.display());
+    Checkpoint::read(&path)?.for_report(folder, known)
 }
 
 pub struct Folder {
@@ -47,41 +44,46 @@ impl Folder {
         self.path.join("corpus")
     }
 
-    pub fn crashes(&self) -> PathBuf {
-        self.path.join("crashes")
+    pub fn crashes(&self) -> Result<Crashes> {
+        Crashes::create(&self.path.join("crashes"))
     }
 
-    pub fn checkpoint(&self, core: &Core) -> Result<Checkpoint> {
-        let fresh = Checkpoint {
-            target: core.name.clone(),
-            model: core.model.id.clone(),
-            wall_seconds: 0.0,
-            counts: Counts::default(),
-            coverage: Coverage::new(&core.model.modules),
-        };
-        let (folder, path) = (self.path.display(), self.path.join("checkpoint"));
-        let saved = match fs::read(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => {
-                ensure!(
-                    !self.path.join("summary.json").exists(),
-                    "{folder} has a summary.json but no checkpoint; give another --out"
-                );
-                return Ok(fresh);
-            }
-            read => read.map_err(Into::into).and_then(|bytes| FORMAT.decode::<Checkpoint>(&bytes)),
-        };
-        let saved = saved.with_context(|| format!("cannot read {}", path.display()))?;
+    /// Holds each program while its mismatches are being diagnosed.
+    pub fn untriaged(&self) -> Result<PathBuf> {
+        let path = self.path.join("untriaged");
+        fs::create_dir_all(&path).with_context(|| format!("cannot create {}", path.display()))?;
+        Ok(path)
+    }
+
+    pub fn checkpoint(&self, core: &Core, strategy: Strategy) -> Result<Checkpoint> {
+        let (mut fresh, folder, path) =
+            (Checkpoint::new(core, strategy), self.path.display(), self.path.join(CHECKPOINT));
+        if !path.exists() {
+            ensure!(
+                !self.path.join("summary.json").exists(),
+                "{folder} has a summary.json but no checkpoint; give another --out"
+            );
+            return Ok(fresh);
+        }
+        let mut saved = Checkpoint::read(&path)?;
         ensure!(saved.target == fresh.target, "{folder} holds a campaign on {}; give another --out", saved.target);
         if saved.model != fresh.model {
             eprintln!("The model has changed since the last run in {folder}, so coverage starts again from zero.");
-            return Ok(Checkpoint { model: fresh.model, coverage: fresh.coverage, ..saved });
+            (fresh.wall_seconds, fresh.counts) = (saved.wall_seconds, saved.counts);
+            return Ok(fresh);
         }
         eprintln!("Going on from the {} programs in {folder}.", saved.counts.programs);
+        saved.strategy = strategy;
         Ok(saved)
     }
 
     pub fn save(&self, checkpoint: &Checkpoint, summary: &Summary) -> Result<()> {
-        write_atomically(&self.path.join("checkpoint"), &FORMAT.encode(checkpoint)?)?;
+        write_atomically(&self.path.join(CHECKPOINT), &FORMAT.encode(checkpoint)?)?;
         write_atomically(&self.path.join("summary.json"), &serde_json::to_vec_pretty(summary)?)
+    }
+
+    pub fn save_report(&self, checkpoint: &Checkpoint, known: &KnownFindings) -> Result<()> {
+        let page = report::render(&[checkpoint.for_report(&self.path, known)?])?;
+        write_atomically(&self.path.join(REPORT), page.as_bytes())
     }
 }

@@ -2,31 +2,36 @@
 //!
 //! The launcher forks one worker for each core and stays as the broker. In a worker, `stage` has
 //! `agents` generate a program, `executor` run it into `observers`, and `feedback` and `objective`
-//! judge it. `link` carries new points and counts to `broker`, which keeps the `folder`.
+//! judge it. `link` carries new points and counts to `broker`, which keeps the `folder`, its
+//! `checkpoint` and its `findings`.
 //!
 //! Knows nothing of RTL details.
 
 mod agents;
 mod broker;
 mod campaign;
+mod checkpoint;
 mod config;
 mod cores;
 mod coverage;
 mod executor;
 mod feedback;
+mod findings;
 mod folder;
 mod link;
 mod objective;
 mod observers;
 mod stage;
 mod summary;
+mod waves;
 mod worker;
 
 pub use campaign::{Campaign, Strategy};
 pub use config::Config;
 pub use cores::CoreList;
 pub use coverage::Coverage;
-pub use summary::{Summary, cpu_seconds};
+pub use folder::{REPORT, read_for_report};
+pub use summary::Summary;
 
 /// Carries one of our errors through LibAFL.
 fn into_libafl(error: anyhow::Error) -> libafl::Error {

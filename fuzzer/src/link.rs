@@ -4,6 +4,7 @@
 //! other user can reach it, and the kernel removes it with the processes however they die.
 //! A worker sends one report and waits for one order, so neither side can fill a buffer and block.
 
+use std::collections::BTreeSet;
 use std::io::{Read, Write};
 use std::os::unix::net::UnixStream;
 
@@ -11,7 +12,7 @@ use anyhow::Result;
 use libafl::events::{EventFirer, EventWithStats};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use triage::Signature;
+use triage::Fingerprints;
 
 use crate::coverage::Points;
 use crate::summary::Counts;
@@ -24,16 +25,26 @@ pub struct Report {
     pub process: u32,
     pub counts: Counts,
     pub new_points: Points,
-    pub findings: Vec<Signature>,
+    pub weights: Vec<f32>,
+    /// Their ids.
+    pub findings: BTreeSet<String>,
+    pub fingerprints: Fingerprints,
 }
 
 #[derive(Deserialize, Serialize)]
 pub enum Order {
-    /// Run one more program, knowing what the other workers have covered meanwhile.
-    Run {
-        others_points: Points,
-    },
+    /// Run one more program.
+    Run(News),
     Stop,
+}
+
+/// What the other workers have learnt since a worker's last order.
+#[derive(Clone, Default, Deserialize, Serialize)]
+pub struct News {
+    pub points: Points,
+    pub fingerprints: Fingerprints,
+    /// Of the whole campaign.
+    pub cpu_seconds: f64,
 }
 
 pub fn send(mut socket: &UnixStream, message: &impl Serialize) -> Result<()> {

@@ -1,42 +1,84 @@
 //! Turns differences from Spike into findings.
 
 use std::borrow::Cow;
+use std::fs;
+use std::path::{Path, PathBuf};
 
-use corpus::TestCase;
+use anyhow::{Context, Result};
+use corpus::{ElfOptions, TestCase};
+use harness::{Core, Harness};
+use isa::Profile;
 use libafl::Error;
 use libafl::executors::ExitKind;
 use libafl::feedbacks::{Feedback, StateInitializer};
 use libafl_bolts::Named;
-use triage::{Evidence, Explanation};
+use triage::{Case, Ledger, Sorted, Triage};
 
-use crate::into_libafl;
-use crate::link::Link;
+use crate::folder::Folder;
+use crate::link::{Link, Report};
 use crate::observers::Observers;
 
-/// Reports every mismatch, but fires only for one that has no folder yet, so a repeat costs only a count.
-pub struct SpikeObjective(pub Evidence);
+/// Counts every mismatch, but fires only for one that needs a diagnosis.
+pub struct SpikeObjective {
+    pub ledger: Ledger,
+    /// The campaign's CPU seconds when the program was ordered.
+    pub now: f64,
+    triage: Triage,
+    profile: Profile,
+    untriaged: PathBuf,
+    /// Of the last program.
+    sorted: Sorted,
+}
+
+impl SpikeObjective {
+    pub fn new(core: &Core, options: &[String], folder: &Folder) -> Result<Self> {
+        Ok(Self {
+            ledger: Ledger::new(folder.crashes()?),
+            now: 0.0,
+            triage: Triage::new(core, options)?,
+            profile: core.profile.clone(),
+            untriaged: folder.untriaged()?,
+            sorted: Sorted::default(),
+        })
+    }
+
+    /// Diagnoses the program for which it has just fired. Meanwhile the program is on disk, in case the worker is killed.
+    pub fn resolve(&mut self, case: &Case, harness: &mut Harness, report: &mut Report) -> Result<()> {
+        let kept = self.sorted.has_novelty().then(|| self.untriaged.join(case.test_case.name()));
+        kept.iter().try_for_each(|path| case.test_case.write(path))?;
+        self.ledger.resolve(&mut self.sorted, case, &mut self.triage, harness, self.now, false)?;
+        report.findings.append(&mut self.sorted.ids);
+        report.fingerprints.append(&mut self.sorted.learnt);
+        kept.iter()
+            .try_for_each(|path| fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display())))
+    }
+
+    /// Takes up a program that an earlier run left undiagnosed.
+    pub fn resume(&mut self, path: &Path, harness: &mut Harness, report: &mut Report) -> Result<()> {
+        let case = Case::run(harness, TestCase::read(path, ElfOptions::default())?)
+            .with_context(|| format!("cannot run {}", path.display()))?;
+        self.sorted = self.ledger.sort(&case.mismatches, 0, &self.profile);
+        self.resolve(&case, harness, report)?;
+        // It has gone already if it had the name that `resolve` gives it.
+        let _ = fs::remove_file(path);
+        Ok(())
+    }
+}
 
 impl<S> Feedback<Link, TestCase, Observers, S> for SpikeObjective {
     fn is_interesting(
         &mut self,
         _: &mut S,
         link: &mut Link,
-        input: &TestCase,
+        _: &TestCase,
         observers: &Observers,
         _: &ExitKind,
     ) -> Result<bool, Error> {
         let (_, (outcome, ())) = observers;
-        let mut is_new = false;
-        for explanation in outcome.verdict.iter().flat_map(|verdict| &verdict.mismatches).map(Explanation::of) {
-            if !self.0.exists(&explanation.signature) {
-                self.0.save(&explanation, input).map_err(into_libafl)?;
-                is_new = true;
-            }
-            if !link.report.findings.contains(&explanation.signature) {
-                link.report.findings.push(explanation.signature);
-            }
-        }
-        Ok(is_new)
+        let verdict = outcome.verdict.as_ref().ok_or_else(|| Error::illegal_state("no program has run"))?;
+        self.sorted = self.ledger.sort(&verdict.mismatches, verdict.cycles.0, &self.profile);
+        link.report.findings.append(&mut self.sorted.ids);
+        Ok(self.sorted.has_suspects())
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use harness::Verdict;
+use harness::{Retirement, Verdict};
 use libafl::Error;
 use libafl::observers::{MapObserver, Observer};
 use libafl_bolts::{HasLen, Named};
@@ -116,6 +116,9 @@ impl<I, S> Observer<I, S> for ModuleObservers {
 pub struct VerdictObserver {
     #[serde(skip)]
     pub verdict: Option<Verdict>,
+    /// With these, triage need not run the program again.
+    #[serde(skip)]
+    pub retirements: Vec<Retirement>,
 }
 
 impl Named for VerdictObserver {
@@ -127,6 +130,7 @@ impl Named for VerdictObserver {
 impl<I, S> Observer<I, S> for VerdictObserver {
     fn pre_exec(&mut self, _: &mut S, _: &I) -> Result<(), Error> {
         self.verdict = None;
+        self.retirements.clear();
         Ok(())
     }
 }

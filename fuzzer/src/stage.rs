@@ -1,4 +1,4 @@
-//! The one stage: generate, evaluate, reward. LibAFL's `GenStage` drops the result that the agents need.
+//! The one stage: generate, evaluate, reward, triage. LibAFL's `GenStage` drops the result that the agents need.
 
 use corpus::TestCase;
 use libafl::corpus::{Corpus, InMemoryCorpus, OnDiskCorpus};
@@ -6,27 +6,38 @@ use libafl::executors::{ExitKind, HasObservers};
 use libafl::feedbacks::Feedback;
 use libafl::generators::Generator;
 use libafl::stages::Stage;
-use libafl::state::{HasCorpus, StdState};
-use libafl::{Error, Evaluator, ExecuteInputResult, HasFeedback};
+use libafl::state::{HasCorpus, HasSolutions, StdState};
+use libafl::{Error, Evaluator, ExecuteInputResult, HasFeedback, HasObjective};
 use libafl_bolts::rands::StdRand;
+use toolchain::CpuMeter;
 
 use crate::agents::PlannedGenerator;
+use crate::executor::LockStepExecutor;
 use crate::feedback::UcbFeedback;
 use crate::into_libafl;
 use crate::link::Link;
-use crate::observers::Observers;
+use crate::objective::SpikeObjective;
 
 pub type State = StdState<OnDiskCorpus<TestCase>, TestCase, StdRand, InMemoryCorpus<TestCase>>;
 
 pub struct GenerationStage(pub PlannedGenerator);
 
-impl<E, Z> Stage<E, Link, State, Z> for GenerationStage
+impl<Z> Stage<LockStepExecutor, Link, State, Z> for GenerationStage
 where
-    E: HasObservers<Observers = Observers>,
-    Z: Evaluator<E, Link, TestCase, State> + HasFeedback<Feedback = UcbFeedback>,
+    Z: Evaluator<LockStepExecutor, Link, TestCase, State>
+        + HasFeedback<Feedback = UcbFeedback>
+        + HasObjective<Objective = SpikeObjective>,
 {
-    fn perform(&mut self, fuzzer: &mut Z, executor: &mut E, state: &mut State, link: &mut Link) -> Result<(), Error> {
+    fn perform(
+        &mut self,
+        fuzzer: &mut Z,
+        executor: &mut LockStepExecutor,
+        state: &mut State,
+        link: &mut Link,
+    ) -> Result<(), Error> {
+        let mut meter = CpuMeter::of_process();
         let input = self.0.generate(state)?;
+        link.report.counts.time.generation = meter.lap();
         let (result, mut kept) = fuzzer.evaluate_input(state, executor, link, &input)?;
         let feedback = fuzzer.feedback_mut();
         // LibAFL skips the feedback when the objective fires, but the program's coverage still counts.
@@ -41,11 +52,20 @@ where
                 input.write(path).map_err(into_libafl)?;
             }
         }
+        link.report.counts.time.simulation = meter.lap();
         if let Some(agents) = &mut self.0.agents {
             let counts = &mut link.report.counts;
             counts.updates =
                 agents.reward(&feedback.gain, counts.instructions.distinct, &feedback.coverage).map_err(into_libafl)?;
         }
+        link.report.counts.time.learning = meter.lap();
+        // A solution lives on in its finding's folder.
+        if let Some(solution) = state.solutions().first() {
+            state.solutions_mut().remove(solution)?;
+            let case = executor.take_case(input).map_err(into_libafl)?;
+            fuzzer.objective_mut().resolve(&case, &mut executor.harness, &mut link.report).map_err(into_libafl)?;
+        }
+        link.report.counts.time.triage = meter.lap();
         Ok(())
     }
 }

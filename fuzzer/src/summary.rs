@@ -2,7 +2,7 @@
 
 use std::ops::AddAssign;
 
-use rustix::time::{ClockId, clock_gettime};
+use report::Time;
 use serde::{Deserialize, Serialize};
 
 use crate::Strategy;
@@ -29,6 +29,8 @@ pub struct Summary {
 #[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
 pub struct Counts {
     pub cpu_seconds: f64,
+    /// The parts of that.
+    pub time: Time,
     pub programs: u64,
     /// Those that left defined behaviour before their end.
     pub programs_ended_early: u64,
@@ -52,6 +54,7 @@ pub struct Updates {
 impl AddAssign for Counts {
     fn add_assign(&mut self, other: Self) {
         self.cpu_seconds += other.cpu_seconds;
+        self.time += other.time;
         self.programs += other.programs;
         self.programs_ended_early += other.programs_ended_early;
         self.cycles += other.cycles;
@@ -59,25 +62,5 @@ impl AddAssign for Counts {
         self.instructions.retired += other.instructions.retired;
         self.updates.program_agent += other.updates.program_agent;
         self.updates.block_agent += other.updates.block_agent;
-    }
-}
-
-/// The CPU time of this process. A fork starts again at zero.
-pub fn cpu_seconds() -> f64 {
-    let time = clock_gettime(ClockId::ProcessCPUTime);
-    time.tv_sec as f64 + time.tv_nsec as f64 * 1e-9
-}
-
-/// Hands out this process's CPU time in parts.
-#[derive(Default)]
-pub struct CpuMeter {
-    counted: f64,
-}
-
-impl CpuMeter {
-    /// The seconds since the last call.
-    pub fn lap(&mut self) -> f64 {
-        let now = cpu_seconds();
-        now - std::mem::replace(&mut self.counted, now)
     }
 }

@@ -1,39 +1,41 @@
 //! One worker process: it puts the LibAFL components together, and runs a program for each order.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use generator::Generator;
 use harness::Harness;
 use libafl::corpus::{InMemoryCorpus, OnDiskCorpus};
 use libafl::schedulers::QueueScheduler;
 use libafl::stages::Stage;
-use libafl::{HasFeedback, StdFuzzer};
+use libafl::{HasFeedback, HasObjective, StdFuzzer};
 use libafl_bolts::rands::StdRand;
 use rand::RngExt;
-use triage::Evidence;
+use toolchain::CpuMeter;
 
 use crate::agents::{Agents, PlannedGenerator};
 use crate::coverage::Coverage;
 use crate::executor::LockStepExecutor;
 use crate::feedback::UcbFeedback;
 use crate::folder::Folder;
-use crate::link::{Link, Order};
+use crate::link::{Link, News, Order};
 use crate::objective::SpikeObjective;
 use crate::stage::{GenerationStage, State};
-use crate::summary::CpuMeter;
 use crate::{Campaign, Strategy, from_libafl};
 
+/// `leftovers` are programs that an earlier run did not get to diagnose.
 pub fn run(
     campaign: &Campaign,
     folder: &Folder,
     coverage: Coverage,
+    leftovers: &[PathBuf],
     mut random: generator::Random,
     link: &mut Link,
 ) -> Result<()> {
+    let mut meter = CpuMeter::of_process();
     let Campaign { core, config, strategy, .. } = campaign;
     let mut feedback = UcbFeedback::new(coverage, *strategy, config);
-    let evidence =
-        Evidence { crashes: folder.crashes(), target: campaign.target_options.clone(), profile: core.profile.clone() };
-    let mut objective = SpikeObjective(evidence);
+    let mut objective = SpikeObjective::new(core, &campaign.target_options, folder)?;
     // Names are hashes of the contents, so workers need no lock files.
     let corpus = OnDiskCorpus::with_meta_format_and_prefix(&folder.corpus(), None, None, false).map_err(from_libafl)?;
     let mut state =
@@ -46,13 +48,18 @@ pub fn run(
         agents: (*strategy != Strategy::Random).then(|| Agents::new(config, random.random())).transpose()?,
     });
 
-    let mut meter = CpuMeter::default();
+    let mut leftovers = leftovers.iter();
     loop {
         link.report.counts.cpu_seconds = meter.lap();
-        match link.exchange()? {
-            Order::Run { mut others_points } => fuzzer.feedback_mut().coverage.merge(&mut others_points),
-            Order::Stop => return Ok(()),
-        }
+        let Order::Run(News { mut points, fingerprints, cpu_seconds }) = link.exchange()? else { return Ok(()) };
+        fuzzer.feedback_mut().coverage.merge(&mut points);
+        let objective = fuzzer.objective_mut();
+        objective.ledger.learn(fingerprints);
+        objective.now = cpu_seconds;
+        let mut resuming = CpuMeter::of_process();
+        leftovers.try_for_each(|path| objective.resume(path, &mut executor.harness, &mut link.report))?;
+        let resumed = resuming.lap();
         stage.perform(&mut fuzzer, &mut executor, &mut state, link).map_err(from_libafl)?;
+        link.report.counts.time.triage += resumed;
     }
 }

@@ -68,7 +68,11 @@ impl fmt::Display for Float {
             FloatClass::SignallingNan => f.write_str("signalling NaN"),
             FloatClass::Unboxed => f.write_str("not NaN-boxed"),
             _ if self.is_double => write!(f, "{:?}", f64::from_bits(self.bits)),
-            _ => write!(f, "{:?}", f32::from_bits(self.bits as u32)),
+            _ => match f32::from_bits(self.bits as u32) {
+                // The shortest digits would print 2^31 as 2147483600.
+                value if (1e7..1e16).contains(&value.abs()) => write!(f, "{:?}", f64::from(value)),
+                value => write!(f, "{value:?}"),
+            },
         }
     }
 }

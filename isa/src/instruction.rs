@@ -141,6 +141,11 @@ impl Instruction {
         if self.0 & 3 == 3 { 4 } else { 2 }
     }
 
+    /// Whether it is `nop` or `c.nop`.
+    pub fn is_nop(self) -> bool {
+        matches!(self.0, 0x13 | 1)
+    }
+
     pub fn unit(self) -> Option<Unit> {
         self.opcode().map(|opcode| opcode.unit)
     }

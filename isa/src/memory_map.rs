@@ -75,6 +75,11 @@ pub enum Unmapped {
 }
 
 impl Region {
+    pub fn ram(range: Range<u64>) -> Self {
+        let (base, size) = (range.start, range.end - range.start);
+        Self { kind: RegionKind::Ram, base, size, permissions: None, sizes: None, atomics: None, misaligned: None }
+    }
+
     pub fn holds(&self, address: u64, bytes: u64) -> bool {
         address.checked_sub(self.base).is_some_and(|offset| offset < self.size && bytes <= self.size - offset)
     }

@@ -125,10 +125,11 @@ fn agrees(harness: &mut Harness, image: &Image) -> Outcome {
         Kind::Hang { .. } => "the bus's handshake, and profile.isa and halts_on_trap",
         Kind::Assertion(_) => "the assertion",
     };
-    let Explanation { signature, pc, instruction, expected, actual, .. } = Explanation::of(mismatch);
+    let Explanation { title, pc, instruction, expected, actual, .. } =
+        Explanation::of(mismatch, &harness.core().profile);
     Err(format!(
         "{}, at {pc}, `{instruction}`: expected {expected}, but got {actual}.\n{:28}Unless that is a bug in the core, look at {suspects}",
-        signature.title, ""
+        title, ""
     ))
 }
 
@@ -165,7 +166,7 @@ fn generated_mismatches(harness: &mut Harness) -> Result<BTreeSet<String>> {
         let program = generator.generate(&plan, &mut Random::seed_from_u64(seed), neutral)?.program;
         let verdict = harness.run(&Layout::new(&profile).image(&program)?);
         titles.extend(
-            verdict.mismatches.iter().map(|mismatch| format!("\"{}\"", Explanation::of(mismatch).signature.title)),
+            verdict.mismatches.iter().map(|mismatch| format!("\"{}\"", Explanation::of(mismatch, &profile).title)),
         );
     }
     Ok(titles)

@@ -3,13 +3,15 @@
 //! Knows nothing of RISC-V.
 
 mod cache;
+mod clock;
 mod command;
 mod compiler;
 mod package;
 mod progress;
 
 pub use cache::{Cache, Key, files_under};
+pub use clock::{CpuMeter, cpu_seconds};
 pub use command::{attempt, run};
 pub use compiler::{Compiler, Unit};
 pub use package::{CondaPackage, Wheel};
-pub use progress::{spinner, steps};
+pub use progress::{quietly, spinner, steps};

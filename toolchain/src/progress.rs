@@ -1,8 +1,19 @@
 //! Progress bars on standard error. A log file gets one line for each step instead.
 
+use std::cell::Cell;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+thread_local!(static IS_QUIET: Cell<bool> = const { Cell::new(false) });
+
+/// Shows no progress for `work`, which runs behind something that does.
+pub fn quietly<T>(work: impl FnOnce() -> T) -> T {
+    let was_quiet = IS_QUIET.replace(true);
+    let result = work();
+    IS_QUIET.set(was_quiet);
+    result
+}
 
 /// Shows `message` until the result is dropped.
 pub fn spinner(message: &str) -> ProgressBar {
@@ -18,6 +29,9 @@ pub fn steps(message: &str, total: u64) -> ProgressBar {
 }
 
 fn start(bar: ProgressBar, template: &str, message: &str) -> ProgressBar {
+    if IS_QUIET.get() {
+        return ProgressBar::hidden();
+    }
     if bar.is_hidden() {
         eprintln!("{message}");
     }

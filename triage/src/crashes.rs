@@ -1,135 +1,146 @@
-//! The `crashes/` folder. Workers write each finding's evidence; the launcher keeps its `finding.json`.
+//! The `crashes/` folder. Several processes keep it, so each change takes its lock.
 
-use std::collections::BTreeMap;
-use std::fs;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use corpus::{TestCase, write_atomically};
-use isa::Profile;
+use corpus::write_atomically;
 use serde::{Deserialize, Serialize};
 
-use crate::{Explanation, Signature};
+use crate::evidence::{Evidence, SelfCheck};
+use crate::{Explanation, Symptom};
 
 const RECORD: &str = "finding.json";
-const VERSION: u32 = 1;
 
-pub struct Evidence {
-    pub crashes: PathBuf,
-    /// The options that select this core for `hifuzz replay`.
-    pub target: Vec<String>,
-    pub profile: Profile,
-}
-
-impl Evidence {
-    pub fn exists(&self, signature: &Signature) -> bool {
-        self.crashes.join(&signature.id).exists()
-    }
-
-    /// Makes the finding's folder, whole or not at all. If another worker is first, its folder stands.
-    pub fn save(&self, explanation: &Explanation, test_case: &TestCase) -> Result<()> {
-        let folder = self.crashes.join(&explanation.signature.id);
-        let save = || {
-            let staging = tempfile::tempdir_in(&self.crashes)?;
-            test_case.write(&staging.path().join("original"))?;
-            fs::write(staging.path().join("original.elf"), test_case.image(&self.profile)?.to_elf()?)?;
-            fs::write(staging.path().join("report.md"), self.report(explanation)?)?;
-            fs::rename(staging.path(), &folder)
-                .or_else(|error| if folder.is_dir() { Ok(()) } else { Err(error.into()) })
-        };
-        let saved: Result<()> = save();
-        saved.with_context(|| format!("cannot write {}", folder.display()))
-    }
-
-    fn report(&self, explanation: &Explanation) -> Result<String> {
-        Ok(format!(
-            "# {title}\n\n\
-             Spike gives the expected outcome, and the core the actual one.\n\n```\n{explanation}\n```\n\n\
-             The instruction comes last here, after those that ran before it. Each line starts with the mode.\n\n\
-             ```\n{listing}\n```\n\n\
-             To see it again, run this in the folder of this report:\n\n```\nhifuzz replay {target} original\n```\n\n\
-             `original.elf` is the same program for another bench of this core. It does not carry the bus delays.\n",
-            title = explanation.signature.title,
-            listing = explanation.listing.join("\n"),
-            target = shlex::try_join(self.target.iter().map(String::as_str))?,
-        ))
-    }
-}
-
-#[derive(Deserialize, Serialize)]
-struct Record {
-    version: u32,
+/// `finding.json`.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Finding {
+    pub version: u32,
+    pub id: String,
+    pub title: String,
     #[serde(flatten)]
-    signature: Signature,
+    pub symptom: Symptom,
     /// The programs that showed it.
-    hits: u64,
-    first_seen_cpu_seconds: f64,
-    /// Null until the finding has been reduced.
-    reduced_instructions: Option<u64>,
+    pub hits: u64,
+    pub first_seen_cpu_seconds: f64,
+    pub reduced_instructions: usize,
+    pub reduction_cpu_seconds: f64,
+    pub self_check: SelfCheck,
+    /// On the model of the last campaign.
+    pub reproduces: bool,
+    /// What else `reduced` showed when it was made.
+    pub other_symptoms: Vec<Symptom>,
+    /// Where in `reduced` it shows.
+    pub fault_step: usize,
+    pub fault_cycle: u64,
+    pub explanation: Explanation,
+    /// The state that the code needs, and the code.
+    pub start: Vec<String>,
+    pub code: String,
 }
 
-pub struct Findings {
-    crashes: PathBuf,
-    /// By id, each with whether its file is up to date.
-    records: BTreeMap<String, (Record, bool)>,
+impl Finding {
+    pub(crate) const VERSION: u32 = 1;
+
+    pub fn is_in(folder: &Path) -> bool {
+        folder.join(RECORD).is_file()
+    }
+
+    pub fn read(folder: &Path) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u32,
+        }
+        let path = folder.join(RECORD);
+        let read = || {
+            let bytes = fs::read(&path)?;
+            let Versioned { version } = serde_json::from_slice(&bytes)?;
+            ensure!(version == Self::VERSION, "it has version {version}, and this HiFuzz reads {}", Self::VERSION);
+            Ok(serde_json::from_slice(&bytes)?)
+        };
+        read().with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    fn write(&self, folder: &Path) -> Result<()> {
+        write_atomically(&folder.join(RECORD), &serde_json::to_vec_pretty(self)?)
+    }
 }
 
-impl Findings {
-    /// Takes up the findings of earlier runs.
-    pub fn open(crashes: &Path) -> Result<Self> {
-        fs::create_dir_all(crashes).with_context(|| format!("cannot create {}", crashes.display()))?;
-        let mut records = BTreeMap::new();
-        for folder in fs::read_dir(crashes)? {
-            let path = folder?.path().join(RECORD);
-            let read = || {
-                let record: Record = serde_json::from_slice(&fs::read(&path)?)?;
-                ensure!(
-                    record.version == VERSION,
-                    "it has version {}, and this HiFuzz reads {VERSION}",
-                    record.version
-                );
-                Ok(record)
-            };
-            if path.is_file() {
-                let record = read().with_context(|| format!("cannot read {}", path.display()))?;
-                records.insert(record.signature.id.clone(), (record, true));
+#[derive(Clone)]
+pub struct Crashes(pub PathBuf);
+
+impl Crashes {
+    pub fn create(path: &Path) -> Result<Self> {
+        fs::create_dir_all(path).with_context(|| format!("cannot create {}", path.display()))?;
+        Ok(Self(path.to_owned()))
+    }
+
+    pub fn folder(&self, id: &str) -> PathBuf {
+        self.0.join(id)
+    }
+
+    /// Each finding with its folder, by name.
+    pub fn findings(&self) -> Result<Vec<(PathBuf, Finding)>> {
+        let entries = fs::read_dir(&self.0).with_context(|| format!("cannot read {}", self.0.display()))?;
+        let is_hidden = |entry: &fs::DirEntry| entry.file_name().as_encoded_bytes().starts_with(b".");
+        let mut folders: Vec<_> =
+            entries.flatten().filter(|entry| !is_hidden(entry)).map(|entry| entry.path()).collect();
+        folders.retain(|folder| Finding::is_in(folder));
+        folders.sort();
+        folders.into_iter().map(|folder| Finding::read(&folder).map(|finding| (folder, finding))).collect()
+    }
+
+    /// Whether a finding has a folder whose program still shows it.
+    pub fn has_live(&self, id: &str) -> bool {
+        Finding::read(&self.folder(id)).is_ok_and(|finding| finding.reproduces)
+    }
+
+    fn lock(&self) -> Result<File> {
+        let folder = File::open(&self.0).with_context(|| format!("cannot open {}", self.0.display()))?;
+        // Some network file systems lock no folders. A count may then be lost, but no evidence.
+        let _ = folder.lock();
+        Ok(folder)
+    }
+
+    /// Makes the finding's folder, whole or not at all, and returns whether it did. A live one stands
+    /// unless `replaces` is set. Whatever is replaced moves into the new folder, as `earlier`.
+    pub(crate) fn save(&self, Evidence { mut finding, files }: Evidence, replaces: bool) -> Result<bool> {
+        let folder = self.folder(&finding.id);
+        let mut save = || {
+            let _lock = self.lock()?;
+            if !replaces && self.has_live(&finding.id) {
+                return Ok(false);
             }
-        }
-        Ok(Self { crashes: crashes.to_owned(), records })
-    }
-
-    pub fn count(&self) -> usize {
-        self.records.len()
-    }
-
-    /// Counts a hit, and returns whether it is the finding's first.
-    pub fn hit(&mut self, signature: &Signature, cpu_seconds: f64) -> bool {
-        let (record, is_saved) = self.records.entry(signature.id.clone()).or_insert_with(|| {
-            let signature = signature.clone();
-            (
-                Record {
-                    version: VERSION,
-                    signature,
-                    hits: 0,
-                    first_seen_cpu_seconds: cpu_seconds,
-                    reduced_instructions: None,
-                },
-                false,
-            )
-        });
-        record.hits += 1;
-        *is_saved = false;
-        record.hits == 1
-    }
-
-    pub fn save(&mut self) -> Result<()> {
-        for (id, (record, is_saved)) in self.records.iter_mut().filter(|(_, (_, is_saved))| !is_saved) {
-            // If the user has moved the folder away, the next hit makes it again.
-            if self.crashes.join(id).is_dir() {
-                write_atomically(&self.crashes.join(id).join(RECORD), &serde_json::to_vec_pretty(record)?)?;
-                *is_saved = true;
+            if let Ok(earlier) = Finding::read(&folder) {
+                (finding.hits, finding.first_seen_cpu_seconds) = (earlier.hits, earlier.first_seen_cpu_seconds);
             }
+            let parent = tempfile::tempdir_in(&self.0)?;
+            let staging = parent.path().join("new");
+            fs::create_dir(&staging)?;
+            files.iter().try_for_each(|(name, bytes)| fs::write(staging.join(name), bytes))?;
+            finding.write(&staging)?;
+            if folder.exists() {
+                // From here on the staging folder holds the user's files, so an error must not delete it.
+                let parent = parent.keep();
+                fs::rename(&folder, staging.join("earlier"))?;
+                fs::rename(&staging, &folder)?;
+                fs::remove_dir(parent)?;
+            } else {
+                fs::rename(&staging, &folder)?;
+            }
+            anyhow::Ok(true)
+        };
+        save().with_context(|| format!("cannot write {}", folder.display()))
+    }
+
+    /// Edits the record in `folder`, unless the user has moved it away.
+    pub fn update(&self, folder: &Path, edit: impl FnOnce(&mut Finding)) -> Result<()> {
+        let _lock = self.lock()?;
+        if !Finding::is_in(folder) {
+            return Ok(());
         }
-        Ok(())
+        let mut finding = Finding::read(folder)?;
+        edit(&mut finding);
+        finding.write(folder)
     }
 }

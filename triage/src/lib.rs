@@ -1,9 +1,32 @@
-//! Names and explains mismatches, and keeps the `crashes/` folder.
+//! Reduces mismatches, groups them by cause, and keeps the `crashes/` folder.
+//!
+//! A mismatch has a `symptom`. `reduce` finds the few instructions that keep it, `experiments` what
+//! those need, and `cause` names that. For a cause that is new, `evidence` makes the files. `ledger`
+//! spares repeats all of this.
 //!
 //! Knows nothing of learning.
 
+mod cause;
 mod crashes;
+mod diagnosis;
+mod evidence;
+mod experiments;
 mod explain;
+mod junit;
+mod known;
+mod ledger;
+mod recheck;
+mod reduce;
+mod symptom;
+mod wave;
 
-pub use crashes::{Evidence, Findings};
-pub use explain::{Explanation, Signature};
+pub use crashes::{Crashes, Finding};
+pub use diagnosis::{Case, Triage};
+pub use evidence::SelfCheck;
+pub use explain::Explanation;
+pub use junit::{JunitCase, JunitVerdict, write_junit};
+pub use known::{Judgement, KnownFindings};
+pub use ledger::{Fingerprints, Ledger, Sorted};
+pub use recheck::{Rechecked, State};
+pub use symptom::Symptom;
+pub use wave::{WAVE, add_wave};

@@ -35,7 +35,7 @@ struct Arrays {
 };
 
 struct Model {
-    VerilatedContext context;
+    std::unique_ptr<VerilatedContext> context;
     std::unique_ptr<Vtop> top;
     uint32_t reset_cycles;
     bool assertions;
@@ -131,21 +131,30 @@ const char* hf_tick(Model* model, bool in_reset) {
 // Puts the model in the state that `reset_cycles` of reset give a new one.
 void hf_rewind(Model* model, Arrays* arrays) {
     current = model;
-    Verilated::threadContextp(&model->context);
     model->failure.clear();
+    const bool is_new = model->snapshot.empty();
+    if (is_new) {
+        // A context remembers the counters and signals of every model that it has had.
+        if (model->context) Verilated::threadContextp(model->context.get());
+        model->top.reset();
+        model->context = std::make_unique<VerilatedContext>();
+        model->context->threads(1);
+        // $value$plusargs needs a command line, even an empty one.
+        model->context->commandArgs(0, static_cast<const char**>(nullptr));
+#ifdef HF_WAVES
+        model->context->traceEverOn(true);
+#endif
+    }
+    Verilated::threadContextp(model->context.get());
     // Starts $urandom again.
-    model->context.randSeed(1);
-    if (!model->snapshot.empty()) {
+    model->context->randSeed(1);
+    if (!is_new) {
         memcpy((void*)model->top->rootp->vlSymsp, model->snapshot.data(), model->snapshot.size());
         return;
     }
-#if VM_COVERAGE
-    model->context.coveragep()->clear();
-#endif
     model->counters.clear();
     model->counter_places.clear();
-    model->top.reset();
-    model->top = std::make_unique<Vtop>(&model->context, "");
+    model->top = std::make_unique<Vtop>(model->context.get(), "");
     Vtop& top = *model->top;
     // The first clock only runs the initial blocks, and the second raises the registered reset.
     for (uint32_t cycle = 0; cycle < model->reset_cycles + 2; cycle++) hf_tick(model, true);
@@ -162,12 +171,6 @@ void hf_rewind(Model* model, Arrays* arrays) {
 
 Model* hf_new(uint32_t reset_cycles, bool assertions) {
     Model* model = new Model{};
-    model->context.threads(1);
-    // $value$plusargs needs a command line, even an empty one.
-    model->context.commandArgs(0, static_cast<const char**>(nullptr));
-#ifdef HF_WAVES
-    model->context.traceEverOn(true);
-#endif
     model->reset_cycles = reset_cycles;
     model->assertions = assertions;
     return model;
@@ -197,7 +200,7 @@ bool hf_write_counters(Model* model, const char* path) {
     current = model;
 #if VM_COVERAGE
     try {
-        model->context.coveragep()->write(path);
+        model->context->coveragep()->write(path);
         return true;
     } catch (Fatal) {
     }
@@ -206,7 +209,7 @@ bool hf_write_counters(Model* model, const char* path) {
 }
 
 void hf_delete(Model* model) {
-    Verilated::threadContextp(&model->context);
+    Verilated::threadContextp(model->context.get());
     delete model;
 }
 

@@ -1,0 +1,329 @@
+//! A reduced program with a start-up of only what it reads, and an ending that checks one value.
+//! Its blocks and handlers keep their addresses, so it runs as the test case does.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use corpus::{FROMHOST, Image, Layout, Program, Target};
+use harness::Event;
+use isa::csr::{self, status};
+use isa::{Csr, Extension, Privilege, Profile, Reg, Register, Xlen, op};
+
+use super::assembly::{Assembly, label};
+use crate::symptom;
+
+/// Offsets in the data window, after `tohost` and `fromhost`.
+const SLOT: u64 = 0x80;
+const FLOATS: u64 = 0x88;
+
+/// What software can look at once the test is over.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Observation {
+    X(Reg),
+    /// The word at this offset in the register.
+    F(Reg, i64),
+    /// All ones if reading it traps.
+    Csr(Csr),
+    Word(u64),
+}
+
+#[derive(Clone, Copy)]
+pub struct Check {
+    pub observation: Observation,
+    pub mask: u64,
+    pub expected: u64,
+    /// For `tval`, which may always be zero.
+    pub allows_zero: bool,
+}
+
+pub struct Standalone {
+    pub image: Image,
+    pub text: String,
+    /// The part of the text that holds the program's blocks.
+    pub blocks: String,
+    /// What start-up sets for them, in words.
+    pub start: Vec<String>,
+    /// The options with which the GNU linker puts the text where the image is.
+    pub link_options: String,
+    /// The branch whose first operand is the value that is checked.
+    pub comparison: u64,
+}
+
+pub struct Writer<'a> {
+    pub profile: &'a Profile,
+    pub program: &'a Program,
+    /// Spike's steps in the program's blocks.
+    pub events: &'a [Event],
+    /// The address of the instruction at fault, and the comment for it.
+    pub fault: (u64, &'a str),
+    /// Whether start-up sets every register and CSR, as the test case's does.
+    pub is_thorough: bool,
+}
+
+impl Writer<'_> {
+    pub fn write(&self, check: Option<Check>) -> Result<Standalone> {
+        let (profile, program, layout) = (self.profile, self.program, Layout::new(self.profile));
+        let mut ranges = layout.image(program)?.bounds.map_or(Vec::new(), |bounds| bounds.blocks);
+        let (mut code, mut start) = (Assembly::new(profile, layout.entry()), Vec::new());
+        let floats = self.start_up(&mut code, check, &mut start)?;
+        let order: Vec<_> = ranges.iter().map(|(_, number)| *number).collect();
+        ranges.sort_by_key(|(_, number)| *number);
+        let addresses: Vec<_> = ranges.iter().map(|(range, _)| range.start).collect();
+        code.jump(addresses[0], "test");
+
+        let (mut link_options, mut elsewhere) =
+            (format!("-Ttext={:#x} -Tdata={:#x}", profile.code.base, profile.data.base), Vec::new());
+        for (mode, address) in self.handlers() {
+            let mut own = Assembly::new(profile, address);
+            let is_in_text = profile.code.range().contains(&address);
+            let place = if is_in_text { &mut code } else { &mut own };
+            place.place(address, &handler_label(mode));
+            let comments = ["after a trap, go on at the next instruction", "in the mode that took the trap"];
+            Layout::handler(mode, program.scratch)
+                .into_iter()
+                .zip(comments)
+                .for_each(|(instruction, comment)| place.op(instruction, comment));
+            if !is_in_text {
+                link_options += &format!(" --section-start=.{}={address:#x}", handler_label(mode));
+                own.text = format!("\n    .section .{}, \"ax\"{}", handler_label(mode), own.text);
+                elsewhere.push(own);
+            }
+        }
+        code.place(layout.resolve(Target::End, &[])?, "check");
+        let comparison = self.ending(&mut code, check)?;
+
+        let mut first_block = None;
+        let remark = |pc| if pc == self.fault.0 { self.fault.1.to_owned() } else { String::new() };
+        for number in order {
+            let name = label(Target::Block(number as u32));
+            code.place(addresses[number], &name);
+            first_block.get_or_insert(code.text.len() - name.len() - 2);
+            program.blocks[number].items.iter().try_for_each(|&item| code.item(item, program, &addresses, &remark))?;
+        }
+        let data = self.data(&floats, &mut start);
+
+        let mut text = format!(
+            "    .option norvc\n    .option norelax\n    .globl _start, tohost, fromhost\n    .size tohost, 8\n    .size fromhost, 8\n\n    .text\n_start:\n{}",
+            code.text
+        );
+        text.extend(elsewhere.iter().map(|part| part.text.as_str()).chain(["\n    .data", &data.text]));
+        let blocks = code.text[first_block.unwrap_or(0)..].to_owned();
+        let segments = [code, data].into_iter().chain(elsewhere).map(|part| part.segment).collect();
+        let image = Image {
+            xlen: program.xlen,
+            entry: layout.entry(),
+            stop_address: profile.data.base,
+            segments,
+            bus_seed: 0,
+            bounds: None,
+        };
+        Ok(Standalone { image, text, blocks, start, link_options, comparison })
+    }
+
+    fn leaves_machine_mode(&self) -> bool {
+        self.is_thorough || self.events.iter().any(|event| event.next_privilege != Privilege::Machine)
+    }
+
+    fn handlers(&self) -> Vec<(Privilege, u64)> {
+        let mut handlers: Vec<_> = Layout::new(self.profile).handlers(self.program).collect();
+        handlers.retain(|(mode, _)| *mode == Privilege::Machine || self.leaves_machine_mode());
+        handlers
+    }
+
+    /// Registers that the handlers leave alone.
+    fn temporaries(&self) -> [Reg; 3] {
+        [5, 6, 7].map(|number| Reg::from(if Reg::from(number) == self.program.scratch { 8 } else { number }))
+    }
+
+    /// The registers whose first value matters, by index.
+    fn needed_registers(&self, check: Option<Check>) -> BTreeSet<usize> {
+        let (mut needed, mut written) = (BTreeSet::new(), BTreeSet::new());
+        for event in self.events {
+            needed.extend(
+                event.sources.iter().map(|(register, _)| register.index()).filter(|index| !written.contains(index)),
+            );
+            written.extend(event.result.map(|(register, _)| register.index()));
+        }
+        let observed = check.and_then(|check| match check.observation {
+            Observation::X(reg) => Some(Register::X(reg).index()),
+            Observation::F(reg, _) => Some(Register::F(reg).index()),
+            _ => None,
+        });
+        needed.extend(observed.filter(|index| !written.contains(index)));
+        let exists = |index: usize| {
+            if index < 32 { index < self.profile.isa.registers().into() } else { self.profile.has(Extension::F) }
+        };
+        needed.extend((1..64).filter(|&index| exists(index) && (self.is_thorough || self.start_value(index) != 0)));
+        needed.remove(&0);
+        needed
+    }
+
+    fn start_value(&self, index: usize) -> u64 {
+        if index < 32 { self.program.start.x[index] } else { self.program.start.f[index - 32] }
+    }
+
+    /// Returns the floating-point registers that it loads from the data, each with a comment.
+    fn start_up(
+        &self,
+        code: &mut Assembly,
+        check: Option<Check>,
+        start: &mut Vec<String>,
+    ) -> Result<Vec<(u64, String)>> {
+        let (profile, program, [temporary, ..]) = (self.profile, self.program, self.temporaries());
+        let write = |code: &mut Assembly, csr: Csr, value: u64, comment: &str| {
+            if value != 0 {
+                code.li(temporary, value, "");
+            }
+            code.op(op::CSRRW.with([0, csr.into(), if value == 0 { 0 } else { temporary.into() }]), comment);
+        };
+        if profile.takes_traps() {
+            code.op(op::CSRRS.with([temporary.into(), csr::MHARTID.into(), 0]), "");
+            code.op(op::BNE.with([temporary.into(), 0, 0]), "other harts wait here");
+        }
+        for (mode, address) in self.handlers() {
+            code.la(temporary, address, &handler_label(mode))?;
+            code.op(op::CSRRW.with([0, Csr::trap_registers(mode).tvec.into(), temporary.into()]), "");
+        }
+        let has_mprv = self
+            .events
+            .iter()
+            .flat_map(|event| event.csrs.iter())
+            .any(|&(csr, value)| csr == csr::MSTATUS && value & status::MPRV != 0);
+        if profile.pmp.is_some() && (self.leaves_machine_mode() || has_mprv) {
+            Layout::OPEN_MEMORY
+                .into_iter()
+                .for_each(|(csr, value)| write(code, csr, value & program.xlen.mask(), "open all memory"));
+        }
+
+        let (registers, mut floats) = (self.needed_registers(check), Vec::new());
+        for &index in registers.range(32..) {
+            if floats.is_empty() {
+                code.li(temporary, status::FS, "");
+                code.op(op::CSRRS.with([0, csr::MSTATUS.into(), temporary.into()]), "turn floating point on");
+                code.la(temporary, profile.data.base + FLOATS, "floats")?;
+            }
+            let (register, bits) = (Register::from_index(index), self.start_value(index));
+            let reader = self.events.iter().find(|event| event.sources.iter().any(|(source, _)| *source == register));
+            let float = reader.and_then(|event| symptom::float(event.step.instruction, (register, bits), profile));
+            let words =
+                format!("{register} = {}", float.map_or(format!("{bits:#x}"), |float| format!("{bits:#x} ({float})")));
+            let load = if profile.has(Extension::D) { &op::FLD } else { &op::FLW };
+            code.op(load.with([index as i64 - 32, 8 * floats.len() as i64, temporary.into()]), &words);
+            start.push(words.clone());
+            floats.push((bits, words));
+        }
+
+        let observed =
+            check.and_then(|check| if let Observation::Csr(csr) = check.observation { Some(csr) } else { None });
+        let named: Vec<_> = self.events.iter().filter_map(|event| event.step.instruction.csr()).collect();
+        let is_named = |wanted: Csr| named.iter().chain(&observed).any(|csr| csr.underlying() == wanted);
+        let uses_floats = self.events.iter().any(|event| event.step.instruction.is_float_operation());
+        for &(csr, value) in &program.start.csrs {
+            let is_implied = match csr {
+                csr::MSTATUS => uses_floats || self.leaves_machine_mode() || is_named(csr::FCSR),
+                csr::FCSR => uses_floats,
+                csr::MEDELEG | csr::MIE => self.leaves_machine_mode(),
+                csr::MIDELEG => is_named(csr::MIE),
+                csr::MCOUNTEREN | csr::SCOUNTEREN => {
+                    self.leaves_machine_mode() && named.iter().any(|csr| csr.is_user_counter())
+                }
+                csr::MCOUNTINHIBIT => is_named(csr::MINSTRET),
+                _ => false,
+            };
+            let is_set = value & csr.free_bits() != 0;
+            // Without floating point on, a write of `fcsr` would trap.
+            if csr == csr::FCSR && floats.is_empty() && (is_set || is_implied || is_named(csr)) {
+                code.li(temporary, status::FS, "");
+                code.op(op::CSRRS.with([0, csr::MSTATUS.into(), temporary.into()]), "turn floating point on");
+            }
+            if self.is_thorough || is_set || is_implied || is_named(csr) {
+                write(code, csr, value, "");
+                start.extend(is_set.then(|| format!("{csr} = {value:#x}")));
+            }
+        }
+        if is_named(csr::MINSTRET) && profile.takes_traps() {
+            write(code, csr::MINSTRET, 0, "boot code differs from bench to bench");
+        }
+        for &index in registers.range(..32) {
+            code.set(Reg::from(index as u8), program.start.x[index], program);
+            start.extend(
+                (index != program.scratch.index()).then(|| format!("x{index} = {:#x}", program.start.x[index])),
+            );
+        }
+        Ok(floats)
+    }
+
+    /// Returns the address of the comparison.
+    fn ending(&self, code: &mut Assembly, check: Option<Check>) -> Result<u64> {
+        let (tohost, [seen, other, verdict]) = (self.profile.data.base, self.temporaries());
+        let (a, b) = (i64::from(seen), i64::from(other));
+        let load = if self.program.xlen == Xlen::Rv64 { &op::LD } else { &op::LW };
+        let mut comparison = 0;
+        if let Some(Check { observation, mask, expected, allows_zero }) = check {
+            match observation {
+                Observation::X(reg) if reg == self.program.scratch => {
+                    code.op(op::ADDI.with([a, reg.into(), 0]), "where the last trap was")
+                }
+                Observation::X(reg) if reg == seen => {}
+                Observation::X(reg) => code.op(op::ADDI.with([a, reg.into(), 0]), ""),
+                Observation::F(reg, offset) => {
+                    code.la(other, tohost + SLOT, "slot")?;
+                    let store = if self.profile.has(Extension::D) { &op::FSD } else { &op::FSW };
+                    code.op(store.with([reg.into(), 0, b]), "");
+                    code.op(load.with([a, offset, b]), "");
+                }
+                Observation::Csr(csr) => {
+                    code.op(op::ADDI.with([a, 0, -1]), "this stays if the read traps");
+                    code.op(op::CSRRS.with([a, csr.into(), 0]), "");
+                }
+                Observation::Word(address) => {
+                    code.la(other, address, &format!("tohost+{}", address - tohost))?;
+                    code.op(load.with([a, 0, b]), "");
+                }
+            }
+            if mask != u64::MAX {
+                code.li(other, mask, "");
+                code.op(op::AND.with([a, a, b]), "");
+            }
+            code.li(other, expected, "the right value");
+            code.li(verdict, 1, "pass");
+            comparison = code.here();
+            if allows_zero {
+                code.op(op::BEQ.with([a, 0, 12]), "zero is legal too");
+            }
+            code.op(op::BEQ.with([a, b, 8]), "");
+            code.li(verdict, 3, "fail");
+        } else {
+            code.li(verdict, 1, "pass");
+        }
+        code.la(other, tohost, "tohost")?;
+        let stop = Layout::new(self.profile).stop_with(other, verdict.into());
+        stop.into_iter().for_each(|instruction| code.op(instruction, ""));
+        Ok(comparison)
+    }
+
+    fn data(&self, floats: &[(u64, String)], start: &mut Vec<String>) -> Assembly<'_> {
+        let (base, layout) = (self.profile.data.base, Layout::new(self.profile));
+        let mut data = Assembly::new(self.profile, base);
+        for (offset, name) in [(0, "tohost"), (FROMHOST, "fromhost"), (SLOT, "slot")] {
+            data.place(base + offset, name);
+            data.dword(0, "");
+        }
+        if !floats.is_empty() {
+            data.place(base + FLOATS, "floats");
+        }
+        floats.iter().for_each(|(bits, comment)| data.dword(*bits, comment));
+        data.place(layout.data_address(0), "data");
+        for (&offset, &word) in self.program.data.iter().filter(|(offset, _)| *offset % 8 == 0) {
+            data.place(layout.data_address(offset), "");
+            data.dword(word, &format!("data+{offset}"));
+            start.push(format!("the word at {:#x} = {word:#x}", layout.data_address(offset)));
+        }
+        data.place(layout.data_address(self.program.data_bytes), "");
+        data
+    }
+}
+
+fn handler_label(mode: Privilege) -> String {
+    format!("{}_trap", mode.letter().to_ascii_lowercase())
+}

@@ -1,0 +1,123 @@
+//! Takes away the set-up that a short program does not need, and the digits that its values do not.
+
+use corpus::{Item, Layout, Program};
+use harness::Mismatch;
+use isa::Profile;
+
+use super::shrink::shrink;
+use super::trials::Trials;
+use crate::symptom::is_diffuse;
+
+/// Something in a program that can be zero.
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    BusSeed,
+    X(usize),
+    F(usize),
+    Csr(usize),
+    Data(u32),
+    Constant { block: usize, item: usize },
+}
+
+impl Place {
+    fn all(program: &Program) -> Vec<Self> {
+        let items = program.blocks.iter().enumerate().flat_map(|(block, holder)| {
+            let constants = holder.items.iter().enumerate().filter(|(_, item)| matches!(item, Item::Constant { .. }));
+            constants.map(move |(item, _)| Self::Constant { block, item })
+        });
+        let start =
+            (0..32).flat_map(|reg| [Self::X(reg), Self::F(reg)]).chain((0..program.start.csrs.len()).map(Self::Csr));
+        [Self::BusSeed]
+            .into_iter()
+            .chain(start)
+            .chain(program.data.keys().copied().map(Self::Data))
+            .chain(items)
+            .collect()
+    }
+
+    fn value(self, program: &mut Program) -> &mut u64 {
+        match self {
+            Self::BusSeed => &mut program.bus_seed,
+            Self::X(reg) => &mut program.start.x[reg],
+            Self::F(reg) => &mut program.start.f[reg],
+            Self::Csr(index) => &mut program.start.csrs[index].1,
+            Self::Data(offset) => program.data.entry(offset).or_default(),
+            Self::Constant { block, item } => match &mut program.blocks[block].items[item] {
+                Item::Constant { value, .. } => value,
+                _ => unreachable!("`all` lists only constants"),
+            },
+        }
+    }
+
+    /// Clears the bits of `mask`, if the program then stays well defined.
+    fn clear(self, program: &mut Program, mut mask: u64, profile: &Profile) {
+        if let Self::Csr(index) = self {
+            let (csr, old) = program.start.csrs[index];
+            mask &= csr.free_bits();
+            // On a core with one mode, MPP must stay.
+            let masks = [mask, mask & !isa::csr::status::MPP];
+            mask = masks.into_iter().find(|mask| csr.allows_write(old, old & !mask, profile)).unwrap_or(0);
+        }
+        *self.value(program) &= !mask;
+    }
+}
+
+/// `program` shows `mismatch`. With `keeps_operands`, the instruction at fault keeps the operands that it has.
+pub fn simplify(program: &Program, mismatch: &Mismatch, keeps_operands: bool, trials: &mut Trials) -> Program {
+    let (profile, symptom) = (trials.profile, trials.symptom.clone());
+    // The symptom alone would let values drift into those of another bug.
+    let fingerprint = symptom.fingerprint(mismatch, profile);
+    let mut is_same = |candidate: &Program| {
+        trials.shows(candidate).is_some_and(|found| {
+            symptom.fingerprint(&found, profile) == fingerprint
+                && (!keeps_operands || is_diffuse(&found.kind) || found.sources == mismatch.sources)
+        })
+    };
+    let mut clear_most = |program: &Program, parts: Vec<(Place, u64)>| {
+        let changes = |&(place, mask): &(Place, u64)| {
+            let mut cleared = program.clone();
+            place.clear(&mut cleared, mask, profile);
+            cleared != *program
+        };
+        let parts: Vec<_> = parts.into_iter().filter(changes).collect();
+        let keeping = |kept: &[(Place, u64)]| {
+            let mut candidate = program.clone();
+            parts
+                .iter()
+                .filter(|part| !kept.contains(part))
+                .for_each(|&(place, mask)| place.clear(&mut candidate, mask, profile));
+            candidate
+        };
+        let kept = shrink(parts.clone(), |kept| is_same(&keeping(kept)));
+        (keeping(&kept), kept)
+    };
+
+    let (program, needed) =
+        clear_most(program, Place::all(program).into_iter().map(|place| (place, u64::MAX)).collect());
+    let pieces = |(place, _): (Place, u64)| {
+        let (bits, count) = match place {
+            Place::BusSeed => (0, 0),
+            Place::Csr(_) => (1, 64),
+            _ => (8, 8),
+        };
+        (0..count).map(move |index| (place, ((1 << bits) - 1) << (bits * index)))
+    };
+    let (mut program, _) = clear_most(&program, needed.into_iter().flat_map(pieces).collect());
+    program.data.retain(|_, word| *word != 0);
+
+    let least = program.data.keys().last().map_or(0, |offset| offset + 8);
+    let sizes = [least]
+        .into_iter()
+        .chain((6..20).step_by(2).map(|bits| 1 << bits))
+        .filter(|size| (least..program.data_bytes).contains(size));
+    let mut smaller = sizes.map(|data_bytes| Program { data_bytes, ..program.clone() });
+    // An access past the end of the data ends a program, which must not happen even after the mismatch.
+    let ends = |candidate: &Program, trials: &mut Trials| {
+        Layout::new(profile)
+            .image(candidate)
+            .is_ok_and(|image| !matches!(trials.harness.run(&image).end, harness::End::Undefined { .. }))
+    };
+    smaller
+        .find(|candidate| trials.shows(candidate).is_some() && ends(candidate, trials))
+        .unwrap_or_else(|| program.clone())
+}
