@@ -1,10 +1,12 @@
-//! Tests that need GNU binutils for RISC-V (Debian's binutils-riscv64-unknown-elf), or clang.
+//! Tests that need GNU binutils for RISC-V, clang, `dtc` for the `spike` program, GTKWave or Chromium. .ci/run names
+//! their Debian packages.
 
 use std::fs;
-use std::path::Path;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use corpus::{ElfOptions, TestCase};
+use corpus::{ElfOptions, Image, TestCase};
 use isa::{Instruction, OPCODES, Opcode, Unit};
 use rand::{RngExt, SeedableRng};
 
@@ -89,4 +91,127 @@ fn edges_of_the_model_guide_a_campaign() {
     assert!((1..20).contains(&fs::read_dir(folder.path().join("out/corpus")).unwrap().count()));
     let measured: serde_json::Value = serde_json::from_str(&hifuzz("coverage --json out/corpus")).unwrap();
     assert_eq!(measured["coverage"]["edges"], covered);
+}
+
+/// Runs a short campaign into `out`, and returns its findings' folders.
+fn campaign(folder: &Path, arguments: &str) -> Vec<PathBuf> {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_hifuzz"));
+    toolchain::run(command.current_dir(folder).args(arguments.split(' ')).args(["--seed", "1", "--out", "out"]))
+        .unwrap();
+    let findings = triage::Crashes(folder.join("out/crashes")).findings().unwrap();
+    assert!(!findings.is_empty());
+    findings.into_iter().map(|(folder, _)| folder).collect()
+}
+
+#[test]
+fn findings_assemble_to_their_elfs_and_those_pass_on_the_spike_program() {
+    const SPIKE: &str = "riscv/data/bin/spike";
+    let spike = spike::Spike::wheel(&[SPIKE]).fetch(&toolchain::Cache::of_user().unwrap()).unwrap().join(SPIKE);
+    fs::set_permissions(&spike, fs::Permissions::from_mode(0o755)).unwrap();
+    for arguments in ["--target cva6 --programs 40", "--target rocket --programs 20", "--target ibex --programs 400"] {
+        let folder = tempfile::tempdir().unwrap();
+        for finding in campaign(folder.path(), &format!("{arguments} --no-waves")) {
+            let report = fs::read_to_string(finding.join("report.md")).unwrap();
+            let image =
+                || Image::from_elf(&fs::read(finding.join("reduced.elf")).unwrap(), ElfOptions::default()).unwrap();
+            let passes = || {
+                let arguments = report.lines().find_map(|line| line.strip_prefix("spike ")).unwrap();
+                // Spike exits with half of what was stored, and with 0 at its limit, so the log must show the store.
+                let run = Command::new(&spike)
+                    .current_dir(&finding)
+                    .args(["--log-commits", "--instructions=100000"])
+                    .args(arguments.split(' '))
+                    .output()
+                    .unwrap();
+                run.status.success() && String::from_utf8_lossy(&run.stderr).contains("80080000 0x00000001")
+            };
+            let ours = image();
+            assert!(passes(), "{report}");
+
+            for line in report.lines().filter_map(|line| line.strip_prefix("riscv64-unknown-elf-")) {
+                let (tool, arguments) = line.split_once(' ').unwrap();
+                binutil(&finding, tool, arguments);
+            }
+            let theirs = image();
+            assert_eq!((ours.entry, ours.stop_address), (theirs.entry, theirs.stop_address));
+            assert!(ours.segments == theirs.segments && passes(), "{report}");
+
+            let source = fs::read_to_string(finding.join("reduced.S")).unwrap();
+            fs::write(finding.join("reduced.S"), source.replace(", 1                            # pass", ", 3"))
+                .unwrap();
+            binutil(&finding, "as", &format!("-march=rv{}g reduced.S -o reduced.o", ours.xlen.bits()));
+            binutil(
+                &finding,
+                "ld",
+                report.lines().find_map(|line| line.strip_prefix("riscv64-unknown-elf-ld ")).unwrap(),
+            );
+            assert!(!passes(), "{report}");
+        }
+    }
+}
+
+#[test]
+fn gtkwave_s_reader_finds_the_fault_in_a_waveform() {
+    let folder = tempfile::tempdir().unwrap();
+    let finding = campaign(folder.path(), "--programs 20").swap_remove(0);
+    let triage::Finding { fault_cycle, explanation, .. } = triage::Finding::read(&finding).unwrap();
+    let mut replay = Command::new(env!("CARGO_BIN_EXE_hifuzz"));
+    assert_eq!(
+        replay.current_dir(&finding).args(["replay", "--wave", "whole.fst", "reduced"]).output().unwrap().status.code(),
+        Some(1)
+    );
+    for (file, first) in [("wave.fst", fault_cycle - 400), ("whole.fst", 1)] {
+        let text = toolchain::run(Command::new("fst2vcd").arg(finding.join(file))).unwrap();
+        assert_eq!(text.lines().find(|line| line.starts_with('#')), Some(&*format!("#{first}0")));
+        let declaration =
+            text.lines().find(|line| line.starts_with("$var") && line.contains(" csr_io_trace_0_iaddr ")).unwrap();
+        let code = format!(" {}", declaration.split(' ').nth(3).unwrap());
+        let until_fault = text.split(&format!("\n#{fault_cycle}5\n")).next().unwrap();
+        let retiring = until_fault.lines().rev().find_map(|line| line.strip_prefix('b')?.strip_suffix(&code)).unwrap();
+        assert_eq!(format!("{:#x}", u64::from_str_radix(retiring, 2).unwrap()), explanation.pc);
+    }
+}
+
+#[test]
+fn chromium_lays_out_the_report_with_nothing_fetched() {
+    let folder = tempfile::tempdir().unwrap();
+    campaign(folder.path(), "--programs 20 --no-waves");
+    let page = fs::read_to_string(folder.path().join("out/report.html")).unwrap();
+    // The page allows no script of its own, so this copy goes without that rule.
+    let probe = r##"<script>onload = () => {
+        document.querySelectorAll("details").forEach(details => details.open = true);
+        const drawn = selector => [...document.querySelectorAll(selector)].filter(node => node.getBoundingClientRect().width > 50).length;
+        document.title = JSON.stringify({
+            totals: drawn('#coverage > .charts:first-of-type polyline[stroke-width="2"]'), weights: drawn('#weights polyline[stroke-width="2"]'),
+            code: drawn(".finding pre"), bars: drawn(".bar span"), selects: drawn("#uncovered code"),
+            fetched: performance.getEntriesByType("resource").length + document.querySelectorAll("[src], link").length,
+            overflow: document.documentElement.scrollWidth - innerWidth,
+        });
+    }</script>"##;
+    fs::write(folder.path().join("probe.html"), page.replace("Content-Security-Policy", "none") + probe).unwrap();
+    let mut chromium = Command::new("chromium");
+    chromium.args([
+        "--headless",
+        "--no-sandbox",
+        "--disable-gpu",
+        "--disable-background-networking",
+        "--window-size=1200,900",
+        "--dump-dom",
+    ]);
+    chromium
+        .arg(format!("--user-data-dir={}", folder.path().join("profile").display()))
+        .arg(folder.path().join("probe.html"));
+    let dom = toolchain::run(&mut chromium).unwrap();
+    let seen: serde_json::Value =
+        serde_json::from_str(dom.split("<title>").nth(1).unwrap().split("</title>").next().unwrap()).unwrap();
+    let count = |name: &str| seen[name].as_i64().unwrap();
+    assert!(
+        count("totals") == 2
+            && count("weights") > 5
+            && count("code") == 1
+            && count("bars") >= 1
+            && count("selects") > 100,
+        "{seen}"
+    );
+    assert!(count("fetched") == 0 && count("overflow") <= 0, "{seen}");
 }

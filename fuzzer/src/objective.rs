@@ -46,7 +46,8 @@ impl SpikeObjective {
     pub fn resolve(&mut self, case: &Case, harness: &mut Harness, report: &mut Report) -> Result<()> {
         let kept = self.sorted.has_novelty().then(|| self.untriaged.join(case.test_case.name()));
         kept.iter().try_for_each(|path| case.test_case.write(path))?;
-        self.ledger.resolve(&mut self.sorted, case, &mut self.triage, harness, self.now, false)?;
+        let now = self.now + report.counts.time.generation + report.counts.time.simulation;
+        self.ledger.resolve(&mut self.sorted, case, &mut self.triage, harness, now, false)?;
         report.findings.append(&mut self.sorted.ids);
         report.fingerprints.append(&mut self.sorted.learnt);
         kept.iter()

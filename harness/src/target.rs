@@ -62,6 +62,7 @@ pub struct Tools {
 #[derive(Clone)]
 pub struct Core {
     pub name: String,
+    pub description: String,
     pub profile: Profile,
     pub model: BuiltModel,
     pub spike: Spike,
@@ -140,6 +141,7 @@ impl Manifest {
             let model = design.build(&interface, instrumentation)?;
             Ok(Core {
                 name: self.name.clone(),
+                description: self.description.clone(),
                 profile: self.profile.clone(),
                 model,
                 spike,

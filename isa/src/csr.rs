@@ -97,6 +97,10 @@ impl Csr {
         self.0 & !0x9f == CYCLE.0
     }
 
+    pub fn is_counter(self) -> bool {
+        self.is_user_counter() || self.0 & !0x9f == MCYCLE.0
+    }
+
     /// Its name, without its number if it is one of a row.
     pub fn family(self) -> String {
         let row = FAMILIES.iter().find(|(_, base, numbers)| numbers.contains(&self.0.wrapping_sub(*base)));

@@ -44,6 +44,17 @@ impl Spike {
         Ok(Self { prefix, shim: folder.join("shim.so"), libraries: Vec::new() })
     }
 
+    /// The pinned package, of which only `keep` is unpacked.
+    pub fn wheel(keep: &[&str]) -> Wheel {
+        Wheel {
+            name: "spike".into(),
+            version: "0.0.5.dev20".into(),
+            sha256: "4f83f2efbf1c28b751dded81e83189efca86571a61ebefc3ddd5d9471b897bbf".into(),
+            bytes: 208_824_350,
+            keep: keep.iter().map(|&path| path.into()).collect(),
+        }
+    }
+
     /// Why Spike cannot be a core with this profile, if it cannot. `Hart::new` would then end the process.
     pub fn complaint(&self, profile: &Profile) -> Result<Option<String>> {
         self.settings(profile)?.complaint(&self.shim).with_context(|| self.cannot_load())
@@ -69,13 +80,7 @@ impl Spike {
 }
 
 fn fetch(cache: &Cache) -> Result<PathBuf> {
-    let wheel = Wheel {
-        name: "spike".into(),
-        version: "0.0.5.dev20".into(),
-        sha256: "4f83f2efbf1c28b751dded81e83189efca86571a61ebefc3ddd5d9471b897bbf".into(),
-        bytes: 208_824_350,
-        keep: vec!["riscv/data/include/".into(), "riscv/data/lib/libriscv.so".into()],
-    };
+    let wheel = Spike::wheel(&["riscv/data/include/", "riscv/data/lib/libriscv.so"]);
     let folder = cache.entry("spike", &wheel.key(), |folder| {
         wheel.unpack_into(folder)?;
         // All but 16 of its 345 MB are debugging information.

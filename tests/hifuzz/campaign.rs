@@ -84,25 +84,6 @@ fn the_corpus_holds_the_coverage_of_all_workers_and_runs() {
 }
 
 #[test]
-fn it_finds_rocket_s_bug_and_nothing_else_and_each_finding_replays() {
-    let folder = tempdir().unwrap();
-    run(folder.path(), "--seed 4 --programs 150 --strategy random --out 'my results'").exits(0);
-    let crashes = folder.path().join("my results/crashes");
-    let findings = names_in(&crashes);
-    assert!(!findings.is_empty() && findings.iter().all(|id| is_instret_bug(id)), "{findings:?}");
-    for id in findings {
-        let finding = crashes.join(&id);
-        assert!(json(&finding.join("finding.json"))["hits"].as_u64() > Some(1));
-        let report = fs::read_to_string(finding.join("report.md")).unwrap();
-        let command = report.lines().find_map(|line| line.strip_prefix("hifuzz ")).unwrap();
-        let replayed = run(&finding, command).exits(1).out;
-        let mut outcomes = report.lines().filter(|line| line.starts_with("expected") || line.starts_with("actual"));
-        assert!(outcomes.clone().count() == 2 && outcomes.all(|line| replayed.contains(line)), "{report}{replayed}");
-        assert!(run(&finding, "replay --json original.elf").exits(1).out.contains(&id));
-    }
-}
-
-#[test]
 fn it_stops_by_itself_at_a_time_limit() {
     let folder = tempdir().unwrap();
     run(folder.path(), &format!("{} --time 500ms --out out", cores(1))).exits(0);

@@ -65,10 +65,8 @@ pub fn names_in(folder: &Path) -> Vec<String> {
     names
 }
 
-/// Whether a finding is Rocket's own bug: it counts `ecall` and `ebreak` as retired.
-pub fn is_instret_bug(id: &str) -> bool {
-    matches!(id, "minstret-wrong-value-read" | "instret-wrong-value-read")
-}
+/// Rocket's own bug: it counts `ecall` and `ebreak` as retired.
+pub const INSTRET_BUG: &str = "minstret-wrong-value-read-after-trap";
 
 #[track_caller]
 pub fn refuses(folder: &Path, arguments: &str, words: &[&str]) {
@@ -79,14 +77,17 @@ pub fn refuses(folder: &Path, arguments: &str, words: &[&str]) {
 /// The titles of the findings of a short seeded campaign into `out`.
 #[track_caller]
 pub fn fuzz(folder: &Path, arguments: &str, out: &str) -> Vec<String> {
-    run(folder, &format!("{arguments} {} --seed 1 --out {out}", cores(1))).exits(0);
+    run(folder, &format!("{arguments} {} --no-waves --seed 1 --out {out}", cores(1))).exits(0);
     titles(&folder.join(out))
 }
 
 pub fn titles(out: &Path) -> Vec<String> {
-    let title =
-        |id: String| json(&out.join("crashes").join(id).join("finding.json"))["title"].as_str().unwrap().to_owned();
-    names_in(&out.join("crashes")).into_iter().map(title).collect()
+    findings(out).iter().map(|finding| finding["title"].as_str().unwrap().to_owned()).collect()
+}
+
+/// Each `finding.json` of a campaign.
+pub fn findings(out: &Path) -> Vec<Value> {
+    names_in(&out.join("crashes")).iter().map(|id| json(&out.join("crashes").join(id).join("finding.json"))).collect()
 }
 
 pub fn target_folder(name: &str) -> PathBuf {

@@ -41,7 +41,7 @@ fn cva6() {
         "fdiv",
         "fsqrt",
         "fmul",
-        "fmadd",
+        "underflow flag missing",
         "instret",
         "cycle: no trap",
         "status",
@@ -55,12 +55,12 @@ fn cva6() {
 
 #[test]
 fn boom() {
-    check_and_fuzz("boom", 3, &["instret: wrong value read", "fdiv.s: wrong exception", "fsqrt.s: wrong exception"]);
+    check_and_fuzz("boom", 3, &["instret: wrong value read", "invalid flag missing with a signalling NaN"]);
 }
 
 #[test]
 fn ibex() {
-    check_and_fuzz("ibex", 100, &["minstret: wrong value read"]);
+    check_and_fuzz("ibex", 100, &["instret: wrong value read"]);
 }
 
 #[test]
@@ -82,9 +82,12 @@ fn rocket_s_tilelink_monitors_accept_the_bus_model_and_catch_a_wrong_probe() {
 
     copy_target("rocket", folder.path(), &[("masters_out_ }", "masters_out_, line_bytes: 32 }")]);
     let titles = fuzz(folder.path(), "--target my.yaml --assertions --programs 2", "wrong");
-    assert!(titles.iter().any(|title| title.starts_with("assertion fails at freechips")), "{titles:?}");
+    assert!(titles.iter().any(|title| title.starts_with("assertion fails in freechips")), "{titles:?}");
     let crashes = folder.path().join("wrong/crashes");
     let id = names_in(&crashes).into_iter().find(|id| id.starts_with("assertion")).unwrap();
     let report = std::fs::read_to_string(crashes.join(id).join("report.md")).unwrap();
-    assert!(report.contains("monitor") && report.contains("my.yaml --assertions original"), "{report}");
+    assert!(report.contains("monitor") && report.contains("my.yaml --assertions reduced"), "{report}");
+    for finding in findings(&folder.path().join("wrong")).iter().filter(|finding| finding["kind"] == "assertion") {
+        assert!(finding["reduced_instructions"].as_u64() <= Some(20), "{finding}");
+    }
 }

@@ -1,4 +1,4 @@
-//! Faults planted in a scratch copy of Rocket. All are in one model, and `FAULT` picks one at start-up.
+//! Faults planted in a scratch copy of Rocket. All are in one model, and the bits of `FAULTS` pick some at start-up.
 
 use std::fs;
 use std::path::Path;
@@ -10,16 +10,19 @@ use crate::common::*;
 
 /// For each fault, the text that it replaces, with `@` for that text in the replacement.
 const EDITS: [(&str, &str); 5] = [
-    // xor and or lose bit 17.
-    ("_logic_T_3 | _logic_T_8;", "(planted::fault == 1 ? ~64'h20000 : ~64'h0) & @"),
+    // xor and or lose bit 17. As a fault of its own, they flip bit 40 if their first operand ends in 9.
+    (
+        "_logic_T_3 | _logic_T_8;",
+        "(planted::faults[1] ? ~64'h20000 : ~64'h0) & (_logic_T_3 ^ {planted::faults[0] && io_fn inside {4, 6} && io_in1[3:0] == 9, 40'b0}) | _logic_T_8;",
+    ),
     // A store to bytes 4 and 5 of a word writes nothing.
-    ("s1_mask_xwr;\n      end\n    end\n    if (s0_clk_en)", "planted::fault == 2 && s1_mask_xwr == 8'h30 ? 8'h0 : @"),
+    ("s1_mask_xwr;\n      end\n    end\n    if (s0_clk_en)", "planted::faults[2] && s1_mask_xwr == 8'h30 ? 8'h0 : @"),
     // The FMA of doubles never raises underflow.
-    ("dfma_io_out_bits_exc : _wexc_T_3;", "(planted::fault == 3 ? 5'h1d : 5'h1f) & @"),
+    ("dfma_io_out_bits_exc : _wexc_T_3;", "(planted::faults[3] ? 5'h1d : 5'h1f) & @"),
     // The divider never answers a 32-bit operation into x19.
-    ("state == 3'h6 | state == 3'h7;", "planted::fault == 4 && req_tag == 5'd19 && !req_dw ? 1'b0 : @"),
+    ("state == 3'h6 | state == 3'h7;", "planted::faults[4] && req_tag == 5'd19 && !req_dw ? 1'b0 : @"),
     // Not a fault, but the repair of Rocket's own: minstret leaves out ecall and ebreak.
-    ("{{5'd0}, io_retire};", "planted::fault == 5 && exception ? 6'd0 : @"),
+    ("{{5'd0}, io_retire};", "planted::faults[5] && exception ? 6'd0 : @"),
 ];
 
 fn write_target(folder: &Path) {
@@ -30,7 +33,7 @@ fn write_target(folder: &Path) {
         assert_eq!(rtl.matches(old).count(), 1, "{old}");
         rtl = rtl.replace(old, &new.replace('@', old));
     }
-    let package = r#"package planted; int fault = $c32("atoi(getenv(\"FAULT\"))"); endpackage"#;
+    let package = r#"package planted; bit [31:0] faults = $c32("atoi(getenv(\"FAULTS\"))"); endpackage"#;
     fs::write(folder.join("faulty rocket.v"), format!("{package}\n{rtl}")).unwrap();
     fs::copy(target_folder("rocket").join("hardfloat.sv"), folder.join("hardfloat.sv")).unwrap();
     let manifest = fs::read_to_string(target_folder("rocket").join("target.yaml")).unwrap();
@@ -39,24 +42,82 @@ fn write_target(folder: &Path) {
         .unwrap();
 }
 
+const SECOND_XOR: u32 = 1;
+const XOR: u32 = 1 << 1;
+const STORE: u32 = 1 << 2;
+const UNDERFLOW: u32 = 1 << 3;
+const DIVIDER: u32 = 1 << 4;
+const REPAIR: u32 = 1 << 5;
+
+fn run_with(faults: u32, folder: &Path, arguments: &str) -> Ran {
+    let mut command = hifuzz(folder, &format!("{arguments} --target faulty.yaml"));
+    command.env("FAULTS", faults.to_string()).output().unwrap().into()
+}
+
+fn campaign(out: &str) -> String {
+    format!("{} --no-waves --seed 1 --programs 20 --out {out}", cores(1))
+}
+
 #[test]
-fn a_short_campaign_catches_each_planted_fault_and_nothing_once_rocket_is_repaired() {
+fn a_short_campaign_catches_and_reduces_each_planted_fault_and_nothing_once_rocket_is_repaired() {
     let folder = tempdir().unwrap();
     write_target(folder.path());
-    let findings = |fault: usize| -> Vec<String> {
-        let arguments = format!("--target faulty.yaml {} --seed 1 --programs 20 --out {fault}", cores(1));
-        Ran::from(hifuzz(folder.path(), &arguments).env("FAULT", fault.to_string()).output().unwrap()).exits(0);
-        titles(&folder.path().join(fault.to_string()))
-    };
-    assert_eq!(findings(5), [""; 0]);
-    for (fault, title) in [
-        (0, "minstret: wrong value read"),
-        (1, "xor: wrong result"),
-        (2, "wrong memory at the end"),
-        (3, "fmul.d: wrong exception flags"),
-        (4, "a result is never written"),
+    for (faults, id, self_check) in [
+        (REPAIR, "", ""),
+        (0, INSTRET_BUG, "fails"),
+        (REPAIR | XOR, "xori-wrong-result-in-bit-17", "fails"),
+        (REPAIR | STORE, "store-wrong-memory-at-end", "fails"),
+        (REPAIR | UNDERFLOW, "fma-underflow-flag-missing", "fails"),
+        (REPAIR | DIVIDER, "div-result-is-never-written", "hangs"),
     ] {
-        let titles = findings(fault);
-        assert!(titles.contains(&title.into()), "fault {fault}: {titles:?}");
+        run_with(faults, folder.path(), &campaign(&faults.to_string())).exits(0);
+        let findings = findings(&folder.path().join(faults.to_string()));
+        let ids: Vec<_> = findings.iter().map(|finding| finding["id"].as_str().unwrap()).collect();
+        assert!(if id.is_empty() { ids.is_empty() } else { ids.contains(&id) && ids.len() <= 2 }, "{ids:?}");
+        for finding in &findings {
+            assert!(
+                finding["reduced_instructions"].as_u64() <= Some(3) && finding["self_check"] == self_check,
+                "{finding}"
+            );
+        }
     }
+}
+
+#[test]
+fn a_second_bug_in_an_instruction_surfaces_beside_a_known_one() {
+    let folder = tempdir().unwrap();
+    write_target(folder.path());
+    run_with(REPAIR | XOR, folder.path(), &campaign("out")).exits(0);
+    let first = names_in(&folder.path().join("out/crashes"));
+    let known: String = first.iter().map(|id| format!("- {{ id: {id}, status: known, reason: Reported }}\n")).collect();
+    fs::write(folder.path().join("known-findings.yaml"), format!("version: 1\nfindings:\n{known}")).unwrap();
+    run_with(REPAIR | XOR, folder.path(), &(campaign("out") + " --fail-on-new")).exits(0);
+
+    let second = run_with(REPAIR | XOR | SECOND_XOR, folder.path(), &(campaign("out") + " --fail-on-new")).exits(1);
+    assert!(second.err.contains("Neither known nor accepted: xor-wrong-result-in-bit-40"), "{}", second.err);
+}
+
+#[test]
+fn replay_and_later_runs_tell_what_an_rtl_change_has_fixed() {
+    let folder = tempdir().unwrap();
+    write_target(folder.path());
+    run_with(UNDERFLOW, folder.path(), &campaign("out")).exits(0);
+    let states = |faults, code| -> Vec<_> {
+        let replayed = run_with(faults, folder.path(), "replay --json out/crashes").exits(code).json();
+        replayed["findings"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|finding| finding["state"].as_str().unwrap().to_owned())
+            .collect()
+    };
+    assert_eq!(states(UNDERFLOW, 1), ["remains", "remains"]);
+    assert_eq!(states(0, 1), ["fixed", "remains"]);
+    assert_eq!(states(REPAIR, 0), ["fixed", "fixed"]);
+
+    // A fixed finding fails no job, and one that has come back does, whichever run first saw it.
+    let nightly = format!("{} --no-waves --programs 1 --seed 1 --out out --fail-on-new", cores(1));
+    assert!(run_with(REPAIR, folder.path(), &nightly).exits(0).err.contains("No longer reproduces"));
+    assert_eq!(json(&folder.path().join("out/summary.json"))["findings"], 0);
+    assert!(run_with(REPAIR | UNDERFLOW, folder.path(), &nightly).exits(1).err.contains("Reproduces again"));
 }

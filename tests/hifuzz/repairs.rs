@@ -18,38 +18,157 @@ const DIVIDER: &str = "divider.sv";
 type Edit = (&'static str, &'static str, &'static str);
 
 pub const REPAIRS: [(&str, &[Edit]); 22] = [
-    ("tval", &[(CSRS, "? '0 : ex_i.tval;", "? '0 : REPAIRED && ex_i.cause inside {8, 9, 11} ? '0 : REPAIRED && ex_i.cause == 3 ? pc_i : ex_i.tval;")]),
+    (
+        "tval",
+        &[(
+            CSRS,
+            "? '0 : ex_i.tval;",
+            "? '0 : REPAIRED && ex_i.cause inside {8, 9, 11} ? '0 : REPAIRED && ex_i.cause == 3 ? pc_i : ex_i.tval;",
+        )],
+    ),
     ("minstret", &[(CSRS, "instret[riscv::XLEN-1:0] = csr_wdata;", "if (REPAIRED) instret_d = csr_wdata;")]),
-    ("counter enables", &[(CSRS, "~mcounteren_q[csr_addr_i[4:0]] & ~scounteren_q[csr_addr_i[4:0]];", "REPAIRED ? ~(mcounteren_q[csr_addr_i[4:0]] & scounteren_q[csr_addr_i[4:0]]) : @")]),
-    ("mhpmevent", &[(CSRS, "default: read_access_exception = 1'b1;", "default: read_access_exception = !(REPAIRED && csr_addr_i inside {[12'h323:12'h33f]});")]),
+    (
+        "counter enables",
+        &[(
+            CSRS,
+            "~mcounteren_q[csr_addr_i[4:0]] & ~scounteren_q[csr_addr_i[4:0]];",
+            "REPAIRED ? ~(mcounteren_q[csr_addr_i[4:0]] & scounteren_q[csr_addr_i[4:0]]) : @",
+        )],
+    ),
+    (
+        "mhpmevent",
+        &[(
+            CSRS,
+            "default: read_access_exception = 1'b1;",
+            "default: read_access_exception = !(REPAIRED && csr_addr_i inside {[12'h323:12'h33f]});",
+        )],
+    ),
     ("SD", &[(CSRS, "(mstatus_q.fs == riscv::Dirty);", "((REPAIRED ? mstatus_d.fs : mstatus_q.fs) == riscv::Dirty);")]),
-    ("MPRV", &[(CSRS, "// return from debug mode\n        if (dret)", "if (REPAIRED && (sret || (mret && mstatus_q.mpp != 3))) mstatus_d.mprv = 0; @")]),
-    ("zero product", &[(FMA, "operand_c = '{sign: 1'b1,", "operand_c = '{sign: !(REPAIRED && inp_pipe_rnd_mode_q[NUM_INP_REGS] == 2),")]),
-    ("multiplier underflow", &[(FMA, "= uf_after_round & regular_status.NX;", "= (uf_after_round || REPAIRED && uf_before_round && !(round_sticky_bits[1] && (rnd_mode_q inside {0, 4} ? sum_sticky_bits[2*PRECISION_BITS+2] : round_sticky_bits[0]))) & regular_status.NX;")]),
-    ("converted infinity", &[
-        (CAST, "assign fp_result  = ", "wire infinite = REPAIRED && !src_is_int_q && info_q.is_inf; @infinite ? (dst_fmt_q2 == 0 ? {32'hffffffff, input_sign_q, 31'h7f800000} : {input_sign_q, 63'h7ff << 52}) : "),
-        (CAST, "assign fp_status  = ", "@infinite ? '0 : "),
-    ]),
-    ("most negative integer", &[(CAST, "assign int_special_status = ", "wire is_word = fpnew_pkg::int_width(int_fmt_q2) == 32; wire [31:0] fraction = is_word ? input_mant_q[31:0] : 0; wire grows = rnd_mode_q == 2 ? fraction != 0 : rnd_mode_q == 0 ? fraction > 32'h80000000 : rnd_mode_q == 4 && fraction[31]; @REPAIRED && info_q.is_normal && input_sign_q && !op_mod_q2 && input_exp_q == (is_word ? 31 : 63) && input_mant_q - fraction == 64'h1 << 63 && !grows ? fraction != 0 : ")]),
-    ("integer range", &[(CAST, "assign int_result_is_special = ", "@(REPAIRED && fpnew_pkg::int_width(int_fmt_q2) == 32 && (op_mod_q2 ? pre_round_abs != 0 && rounded_abs == 0 : !input_sign_q && rounded_abs[31])) | ")]),
-    ("converter underflow", &[(CAST, "= uf_after_round & fp_regular_status.NX;", "= (uf_after_round || REPAIRED && uf_before_round && !(fp_round_sticky_bits[1] && (rnd_mode_q inside {0, 4} ? destination_mant[NUM_FP_STICKY-1] : fp_round_sticky_bits[0]))) & fp_regular_status.NX;")]),
-    ("swapped modes", &[(WRAPPER, "( rnd_mode_q          )", "(REPAIRED && rnd_mode_q inside {2, 3} ? rnd_mode_q ^ 1 : rnd_mode_q)")]),
-    ("ties away", &[(DIVIDER, "endcase // case (RM_DI)", "endcase if (REPAIRED && RM_SI == 4) Mant_roundUp_S = Mant_lower_D[1];")]),
-    ("boxing", &[(WRAPPER, "operands_q[1] << 8 : operands_q[1];", "@ for (int i = 0; i < 2; i++) if (REPAIRED && (i == 0 || op_q == fpnew_pkg::DIV) && dst_fmt_q == 0 && ~&operands_q[i][63:32]) divsqrt_operands[i] = 64'h7fc00000;")]),
-    ("infinite operand", &[(DIVIDER, "Div_Zero_S,Exp_OF_S,", "Div_Zero_S,Exp_OF_S && !(REPAIRED && (Inf_a_SI || Inf_b_SI)),")]),
+    (
+        "MPRV",
+        &[(
+            CSRS,
+            "// return from debug mode\n        if (dret)",
+            "if (REPAIRED && (sret || (mret && mstatus_q.mpp != 3))) mstatus_d.mprv = 0; @",
+        )],
+    ),
+    (
+        "zero product",
+        &[(
+            FMA,
+            "operand_c = '{sign: 1'b1,",
+            "operand_c = '{sign: !(REPAIRED && inp_pipe_rnd_mode_q[NUM_INP_REGS] == 2),",
+        )],
+    ),
+    (
+        "multiplier underflow",
+        &[(
+            FMA,
+            "= uf_after_round & regular_status.NX;",
+            "= (uf_after_round || REPAIRED && uf_before_round && !(round_sticky_bits[1] && (rnd_mode_q inside {0, 4} ? sum_sticky_bits[2*PRECISION_BITS+2] : round_sticky_bits[0]))) & regular_status.NX;",
+        )],
+    ),
+    (
+        "converted infinity",
+        &[
+            (
+                CAST,
+                "assign fp_result  = ",
+                "wire infinite = REPAIRED && !src_is_int_q && info_q.is_inf; @infinite ? (dst_fmt_q2 == 0 ? {32'hffffffff, input_sign_q, 31'h7f800000} : {input_sign_q, 63'h7ff << 52}) : ",
+            ),
+            (CAST, "assign fp_status  = ", "@infinite ? '0 : "),
+        ],
+    ),
+    (
+        "most negative integer",
+        &[(
+            CAST,
+            "assign int_special_status = ",
+            "wire is_word = fpnew_pkg::int_width(int_fmt_q2) == 32; wire [31:0] fraction = is_word ? input_mant_q[31:0] : 0; wire grows = rnd_mode_q == 2 ? fraction != 0 : rnd_mode_q == 0 ? fraction > 32'h80000000 : rnd_mode_q == 4 && fraction[31]; @REPAIRED && info_q.is_normal && input_sign_q && !op_mod_q2 && input_exp_q == (is_word ? 31 : 63) && input_mant_q - fraction == 64'h1 << 63 && !grows ? fraction != 0 : ",
+        )],
+    ),
+    (
+        "integer range",
+        &[(
+            CAST,
+            "assign int_result_is_special = ",
+            "@(REPAIRED && fpnew_pkg::int_width(int_fmt_q2) == 32 && (op_mod_q2 ? pre_round_abs != 0 && rounded_abs == 0 : !input_sign_q && rounded_abs[31])) | ",
+        )],
+    ),
+    (
+        "converter underflow",
+        &[(
+            CAST,
+            "= uf_after_round & fp_regular_status.NX;",
+            "= (uf_after_round || REPAIRED && uf_before_round && !(fp_round_sticky_bits[1] && (rnd_mode_q inside {0, 4} ? destination_mant[NUM_FP_STICKY-1] : fp_round_sticky_bits[0]))) & fp_regular_status.NX;",
+        )],
+    ),
+    (
+        "swapped modes",
+        &[(WRAPPER, "( rnd_mode_q          )", "(REPAIRED && rnd_mode_q inside {2, 3} ? rnd_mode_q ^ 1 : rnd_mode_q)")],
+    ),
+    (
+        "ties away",
+        &[(
+            DIVIDER,
+            "endcase // case (RM_DI)",
+            "endcase if (REPAIRED && RM_SI == 4) Mant_roundUp_S = Mant_lower_D[1];",
+        )],
+    ),
+    (
+        "boxing",
+        &[(
+            WRAPPER,
+            "operands_q[1] << 8 : operands_q[1];",
+            "@ for (int i = 0; i < 2; i++) if (REPAIRED && (i == 0 || op_q == fpnew_pkg::DIV) && dst_fmt_q == 0 && ~&operands_q[i][63:32]) divsqrt_operands[i] = 64'h7fc00000;",
+        )],
+    ),
+    (
+        "infinite operand",
+        &[(DIVIDER, "Div_Zero_S,Exp_OF_S,", "Div_Zero_S,Exp_OF_S && !(REPAIRED && (Inf_a_SI || Inf_b_SI)),")],
+    ),
     ("exact underflow", &[(DIVIDER, "Exp_UF_S,In_Exact_S}", "Exp_UF_S && (In_Exact_S || !REPAIRED),In_Exact_S}")]),
     ("zero by zero", &[(DIVIDER, "{NV_OP_S,Div_Zero_S,", "{NV_OP_S,Div_Zero_S && !(REPAIRED && NV_OP_S),")]),
-    ("overflow result", &[(DIVIDER, "  always_comb    //NaN Boxing", "  wire is_largest = REPAIRED && Exp_OF_S && !Inf_a_SI && !Inf_b_SI && (RM_SI == 1 || RM_SI == (Sign_in_DI ? 2 : 3)); @"), (DIVIDER, "Full_precision_SI ? Mant_res_round_D", "is_largest ? '1 : @"), (DIVIDER, "Full_precision_SI ? Exp_res_round_D", "is_largest ? ~11'h1 : @")]),
+    (
+        "overflow result",
+        &[
+            (
+                DIVIDER,
+                "  always_comb    //NaN Boxing",
+                "  wire is_largest = REPAIRED && Exp_OF_S && !Inf_a_SI && !Inf_b_SI && (RM_SI == 1 || RM_SI == (Sign_in_DI ? 2 : 3)); @",
+            ),
+            (DIVIDER, "Full_precision_SI ? Mant_res_round_D", "is_largest ? '1 : @"),
+            (DIVIDER, "Full_precision_SI ? Exp_res_round_D", "is_largest ? ~11'h1 : @"),
+        ],
+    ),
     ("overflow inexact", &[(DIVIDER, "assign In_Exact_S = ", "@(REPAIRED && Exp_OF_S && !Inf_a_SI && !Inf_b_SI) | ")]),
-    ("remainder", &[
-        (DIVIDER, " norm_div_sqrt_mvp  fpu_norm_U0", "wire [127:0] square = 128'(Mant_z_D) * Mant_z_D; wire is_inexact = Div_enable_S ? (128'(Mant_a_D) << 56) != 128'(Mant_z_D) * Mant_b_D : square != 128'(Mant_a_D) << 60 && square != 128'(Mant_a_D) << 61 && square != 128'(Mant_a_D) << 59 && square != 128'(Mant_a_D) << 58; @"),
-        (DIVIDER, ".Mant_in_DI            (Mant_z_D ", "@| (REPAIRED && is_inexact ? 57'(1) << (FP32_S ? 28 : 0) : 0)"),
-    ]),
-    ("shifted-out bits", &[
-        (DIVIDER, "assign Mant_rounded_S = ", "always_comb lost = REPAIRED && (FP32_SI && Mant_forround_D != 0 || Exp_UF_S && Exp_in_DI[C_EXP_FP64+1] && Num_RS_D > 53); @lost | "),
-        (DIVIDER, "logic                                        In_Exact_S;", "@ logic lost;"),
-        (DIVIDER, "(Mant_lower_D[0] | Mant_sticky_bit_D )", "(lost | Mant_lower_D[0] | Mant_sticky_bit_D)"),
-    ]),
+    (
+        "remainder",
+        &[
+            (
+                DIVIDER,
+                " norm_div_sqrt_mvp  fpu_norm_U0",
+                "wire [127:0] square = 128'(Mant_z_D) * Mant_z_D; wire is_inexact = Div_enable_S ? (128'(Mant_a_D) << 56) != 128'(Mant_z_D) * Mant_b_D : square != 128'(Mant_a_D) << 60 && square != 128'(Mant_a_D) << 61 && square != 128'(Mant_a_D) << 59 && square != 128'(Mant_a_D) << 58; @",
+            ),
+            (
+                DIVIDER,
+                ".Mant_in_DI            (Mant_z_D ",
+                "@| (REPAIRED && is_inexact ? 57'(1) << (FP32_S ? 28 : 0) : 0)",
+            ),
+        ],
+    ),
+    (
+        "shifted-out bits",
+        &[
+            (
+                DIVIDER,
+                "assign Mant_rounded_S = ",
+                "always_comb lost = REPAIRED && (FP32_SI && Mant_forround_D != 0 || Exp_UF_S && Exp_in_DI[C_EXP_FP64+1] && Num_RS_D > 53); @lost | ",
+            ),
+            (DIVIDER, "logic                                        In_Exact_S;", "@ logic lost;"),
+            (DIVIDER, "(Mant_lower_D[0] | Mant_sticky_bit_D )", "(lost | Mant_lower_D[0] | Mant_sticky_bit_D)"),
+        ],
+    ),
 ];
 
 /// Writes the manifest `my.yaml`.

@@ -75,6 +75,7 @@ pub struct Diagnosis {
 }
 
 pub struct Triage {
+    /// The core, in words.
     pub(crate) name: String,
     /// The options that select this core for `hifuzz replay`.
     pub(crate) options: Vec<String>,
@@ -87,7 +88,7 @@ impl Triage {
     pub fn new(core: &Core, options: &[String]) -> Result<Self> {
         let profile = core.profile.clone();
         Ok(Self {
-            name: core.name.clone(),
+            name: if core.description.is_empty() { &core.name } else { &core.description }.clone(),
             options: options.to_vec(),
             start_csrs: generator::start_csrs(&mut Hart::new(&core.spike, &profile)?, &profile),
             plain: PlainSpike::new(&core.spike, &profile)?,

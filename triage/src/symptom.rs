@@ -168,7 +168,7 @@ fn assertion_fault(Failure { file, message, .. }: &Failure) -> String {
 
 /// The one bit of an integer or moved value that is wrong, if only one is.
 pub fn wrong_bit(mismatch: &Mismatch) -> Option<u32> {
-    let is_counted = mismatch.at.instruction.csr().is_some_and(|csr| csr.underlying().0 >> 8 == 0xb);
+    let is_counted = mismatch.at.instruction.csr().is_some_and(isa::Csr::is_counter);
     Some(wrong_bits(mismatch)).filter(|bits| bits.is_power_of_two() && !is_counted).map(u64::ilog2)
 }
 

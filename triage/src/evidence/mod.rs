@@ -9,7 +9,7 @@ mod trace;
 use anyhow::{Context, Result};
 use corpus::TestCase;
 use harness::{Harness, Kind};
-use isa::Xlen;
+use isa::{Csr, Xlen};
 
 pub use self::self_check::{PlainSpike, SelfCheck};
 use self::standalone::Writer;
@@ -49,7 +49,15 @@ pub fn gather(triage: &mut Triage, harness: &mut Harness, original: &Case, diagn
     if let TestCase::Generated(program) = reduced {
         let events: Vec<_> = history.into_iter().filter(|event| is_in_block(event.step.pc)).collect();
         let [expected, actual] = outcomes(mismatch, profile);
-        let fault = (mismatch.at.pc, &*format!("expected {expected}; the core has {actual}"));
+        let remark = match mismatch.kind {
+            // These differ from one start-up to another.
+            Kind::Result { .. } if mismatch.at.instruction.csr().is_some_and(Csr::is_counter) => {
+                "the core reads a wrong count".to_owned()
+            }
+            Kind::Assertion(_) | Kind::Memory { .. } => String::new(),
+            _ => format!("expected {expected}; the core has {actual}"),
+        };
+        let fault = (mismatch.at.pc, remark.as_str());
         let writer = Writer { profile, program, events: &events, fault, is_thorough: false };
         let (standalone, outcome) = self_check::choose(writer, mismatch, harness, &mut triage.plain)?;
         let (march, emulation) =
@@ -68,7 +76,7 @@ pub fn gather(triage: &mut Triage, harness: &mut Harness, original: &Case, diagn
             case.image.bounds.iter().flat_map(|bounds| &bounds.blocks).map(|(range, _)| range.end - range.start).sum();
         // The jump to the check is not counted.
         (code, start, self_check, build, instructions) =
-            (standalone.blocks, standalone.start, outcome, Some(commands), bytes as usize / 4 - 1);
+            (standalone.blocks, standalone.start, outcome, Some((standalone.text, commands)), bytes as usize / 4 - 1);
     } else {
         let kept: Vec<_> =
             history.iter().take(mismatch.step + 1).filter(|event| !event.step.instruction.is_nop()).collect();
@@ -104,6 +112,6 @@ pub fn gather(triage: &mut Triage, harness: &mut Harness, original: &Case, diagn
         start,
         code,
     };
-    files.push(("report.md", report::write(&finding, triage, diagnosis.original_steps, build.as_deref())?.into()));
+    files.push(("report.md", report::write(&finding, triage, diagnosis.original_steps, build.as_ref())?.into()));
     Ok(Evidence { finding, files })
 }

@@ -6,16 +6,21 @@ use super::SelfCheck;
 use crate::{Finding, Triage};
 
 /// `reduced_from` is the number of instructions that the original had run when it showed the fault.
-pub fn write(finding: &Finding, triage: &Triage, reduced_from: usize, build: Option<&str>) -> Result<String> {
+/// `source` is the text of `reduced.S`, and the commands that build it.
+pub fn write(
+    finding: &Finding,
+    triage: &Triage,
+    reduced_from: usize,
+    source: Option<&(String, String)>,
+) -> Result<String> {
     let Finding { title, explanation, code, start, reduced_instructions, .. } = finding;
     let mut text = format!(
         "# {title}\n\n\
-         On `{core}` (`{isa}`), the core differs from Spike, the reference simulator. Spike gives the expected outcome.\n\n\
+         `{core}` differs from Spike, the reference simulator, which gives the expected outcome.\n\n\
          ```\n{explanation}\n```\n\n\
          ## Program\n\n\
-         It has {reduced_instructions} instruction(s), reduced from a run of {reduced_from}. It starts in M-mode",
-        core = triage.name,
-        isa = triage.profile.isa.text,
+         This is reduced from a run of {reduced_from} instructions to {reduced_instructions}. It starts in M-mode",
+        core = triage.name.replace(['`', '\n', '\r'], " "),
     );
     text +=
         &if start.is_empty() { ".\n\n".to_owned() } else { format!(", with:\n\n```\n{}\n```\n\n", start.join("\n")) };
@@ -34,8 +39,11 @@ pub fn write(finding: &Finding, triage: &Triage, reduced_from: usize, build: Opt
             "`reduced.elf` is the program for another bench of this core. It does not check itself.\n\n".to_owned()
         }
     };
-    if let Some(build) = build {
-        text += &format!("To build it from `reduced.S`:\n\n```\n{build}\n```\n\n");
+    if let Some((assembly, build)) = source {
+        text += &format!(
+            "<details><summary>Its source, <code>reduced.S</code></summary>\n\n```asm\n{}\n```\n\n```\n{build}\n```\n\n</details>\n\n",
+            assembly.trim_end()
+        );
     }
     text += &format!(
         "With HiFuzz, which found it, run this in the folder of this report:\n\n```\nhifuzz replay {} reduced\n```\n\n\

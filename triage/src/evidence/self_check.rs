@@ -122,11 +122,7 @@ fn candidates(writer: &Writer, mismatch: &Mismatch) -> Vec<Check> {
         Kind::Hang { .. } | Kind::Assertion(_) => Vec::new(),
         Kind::Result { register: Register::X(reg), expected, actual } if mismatch.at.instruction.csr().is_some() => {
             // The CSR's other bits may be the core's to choose. A count differs as a whole.
-            let is_count = mismatch
-                .at
-                .instruction
-                .csr()
-                .is_some_and(|csr| matches!(csr.underlying(), csr::MINSTRET | csr::MINSTRETH));
+            let is_count = mismatch.at.instruction.csr().is_some_and(Csr::is_counter);
             return vec![Check {
                 mask: if is_count { u64::MAX } else { expected ^ actual },
                 ..whole(Observation::X(reg))

@@ -3,6 +3,7 @@
 use corpus::{Item, Layout, Program};
 use harness::Mismatch;
 use isa::Profile;
+use isa::csr::{self, status};
 
 use super::shrink::shrink;
 use super::trials::Trials;
@@ -55,7 +56,7 @@ impl Place {
             let (csr, old) = program.start.csrs[index];
             mask &= csr.free_bits();
             // On a core with one mode, MPP must stay.
-            let masks = [mask, mask & !isa::csr::status::MPP];
+            let masks = [mask, mask & !status::MPP];
             mask = masks.into_iter().find(|mask| csr.allows_write(old, old & !mask, profile)).unwrap_or(0);
         }
         *self.value(program) &= !mask;
@@ -95,12 +96,16 @@ pub fn simplify(program: &Program, mismatch: &Mismatch, keeps_operands: bool, tr
     let (program, needed) =
         clear_most(program, Place::all(program).into_iter().map(|place| (place, u64::MAX)).collect());
     let pieces = |(place, _): (Place, u64)| {
-        let (bits, count) = match place {
-            Place::BusSeed => (0, 0),
-            Place::Csr(_) => (1, 64),
-            _ => (8, 8),
+        let masks: Vec<u64> = match place {
+            Place::BusSeed => Vec::new(),
+            // MPP has no legal value between its ends.
+            Place::Csr(index) if program.start.csrs[index].0 == csr::MSTATUS => {
+                (0..64).map(|bit| 1 << bit & !status::MPP).chain([status::MPP]).collect()
+            }
+            Place::Csr(_) => (0..64).map(|bit| 1 << bit).collect(),
+            _ => (0..8).map(|byte| 0xff << (8 * byte)).collect(),
         };
-        (0..count).map(move |index| (place, ((1 << bits) - 1) << (bits * index)))
+        masks.into_iter().map(move |mask| (place, mask))
     };
     let (mut program, _) = clear_most(&program, needed.into_iter().flat_map(pieces).collect());
     program.data.retain(|_, word| *word != 0);

@@ -1,0 +1,69 @@
+//! Findings on CVA6 against their true causes: which repair of the RTL makes each go away.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use tempfile::tempdir;
+
+use crate::common::*;
+use crate::repairs::{REPAIRS, write_target};
+
+const ALL: u32 = (1 << REPAIRS.len()) - 1;
+
+fn run_with(repairs: u32, folder: &Path, arguments: &str) -> Ran {
+    hifuzz(folder, &format!("{arguments} --target my.yaml"))
+        .env("REPAIRS", repairs.to_string())
+        .output()
+        .unwrap()
+        .into()
+}
+
+fn ids(repairs: u32, folder: &Path, out: &str) -> BTreeSet<String> {
+    run_with(repairs, folder, &format!("{} --no-waves --strategy random --seed 1 --programs 40 --out {out}", cores(1)))
+        .exits(0);
+    names_in(&folder.join(out).join("crashes")).into_iter().collect()
+}
+
+#[test]
+fn each_cause_has_at_most_two_folders_and_shares_none() {
+    let folder = tempdir().unwrap();
+    write_target(folder.path());
+    assert_eq!(ids(ALL, folder.path(), "repaired"), BTreeSet::new());
+    let found = ids(0, folder.path(), "out");
+
+    // With every repair but one, the findings that remain are that one's.
+    let of_cause = |bit: usize| -> BTreeSet<_> {
+        let replayed = run_with(ALL & !(1 << bit), folder.path(), "replay --json out").json();
+        let remaining = replayed["findings"].as_array().unwrap().iter().filter(|finding| finding["state"] == "remains");
+        remaining.map(|finding| finding["id"].as_str().unwrap().to_owned()).collect()
+    };
+    let causes: Vec<_> = (0..REPAIRS.len()).map(of_cause).collect();
+    assert!(
+        causes.iter().all(|ids| ids.len() <= 2) && causes.iter().filter(|ids| !ids.is_empty()).count() >= 15,
+        "{causes:?}"
+    );
+    assert_eq!(causes.iter().map(BTreeSet::len).sum::<usize>(), found.len(), "{causes:?}");
+
+    // Had two causes one folder, it would come back when only one of them is repaired. Any two differ in some bit of their numbers.
+    for bit in 0..=REPAIRS.len().ilog2() {
+        let repaired: Vec<_> = (0..REPAIRS.len()).filter(|number| number >> bit & 1 == 1).collect();
+        let again = ids(repaired.iter().map(|number| 1 << number).sum(), folder.path(), &format!("half {bit}"));
+        for number in repaired {
+            assert!(causes[number].is_disjoint(&again), "{}: {again:?}", REPAIRS[number].0);
+        }
+    }
+
+    let findings = findings(&folder.path().join("out"));
+    let mut sizes: Vec<_> = findings.iter().map(|finding| finding["reduced_instructions"].as_u64().unwrap()).collect();
+    sizes.sort_unstable();
+    assert!(sizes[sizes.len() / 2] == 1 && sizes[sizes.len() - 1] <= 20, "{sizes:?}");
+    assert!(titles(&folder.path().join("out")).contains(&"fdiv.d: wrong result when rounding down".to_owned()));
+    for (repairs, tohost) in [(0, 3), (ALL, 1)] {
+        let elfs: Vec<_> = found.iter().map(|id| format!("out/crashes/{id}/reduced.elf")).collect();
+        let replayed = run_with(repairs, folder.path(), &format!("replay --json {}", elfs.join(" "))).json();
+        assert!(
+            replayed["results"].as_array().unwrap().iter().all(|result| result["tohost"] == tohost),
+            "{replayed:#}"
+        );
+    }
+}
