@@ -122,7 +122,7 @@ pub enum Kind {
 impl Executed {
     pub(crate) const NOTHING: Self = Self { pc: 0, instruction: Instruction(0), privilege: Privilege::Machine };
 
-    pub(crate) fn of(step: &Step) -> Self {
+    pub fn of(step: &Step) -> Self {
         Self { pc: step.pc, instruction: step.instruction, privilege: step.privilege }
     }
 }

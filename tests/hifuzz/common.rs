@@ -77,7 +77,7 @@ pub fn refuses(folder: &Path, arguments: &str, words: &[&str]) {
 /// The titles of the findings of a short seeded campaign into `out`.
 #[track_caller]
 pub fn fuzz(folder: &Path, arguments: &str, out: &str) -> Vec<String> {
-    run(folder, &format!("{arguments} {} --no-waves --seed 1 --out {out}", cores(1))).exits(0);
+    run(folder, &format!("{arguments} {} --no-waves --seed 1 --out '{out}'", cores(1))).exits(0);
     titles(&folder.join(out))
 }
 

@@ -9,7 +9,7 @@ use toolchain::Cache;
 use crate::common::*;
 
 /// For each fault, the text that it replaces, with `@` for that text in the replacement.
-const EDITS: [(&str, &str); 5] = [
+const EDITS: [(&str, &str); 6] = [
     // xor and or lose bit 17. As a fault of its own, they flip bit 40 if their first operand ends in 9.
     (
         "_logic_T_3 | _logic_T_8;",
@@ -21,6 +21,11 @@ const EDITS: [(&str, &str); 5] = [
     ("dfma_io_out_bits_exc : _wexc_T_3;", "(planted::faults[3] ? 5'h1d : 5'h1f) & @"),
     // The divider never answers a 32-bit operation into x19.
     ("state == 3'h6 | state == 3'h7;", "planted::faults[4] && req_tag == 5'd19 && !req_dw ? 1'b0 : @"),
+    // A second operand that is forwarded from the execute stage loses bit 5.
+    (
+        "ex_reg_rs_bypass_1 ? _ex_rs_T_12 : _ex_rs_T_13;",
+        "planted::faults[6] && ex_reg_rs_bypass_1 && ex_reg_rs_lsb_1 == 1 ? _ex_rs_T_12 & ~64'h20 : @",
+    ),
     // Not a fault, but the repair of Rocket's own: minstret leaves out ecall and ebreak.
     ("{{5'd0}, io_retire};", "planted::faults[5] && exception ? 6'd0 : @"),
 ];
@@ -48,6 +53,7 @@ const STORE: u32 = 1 << 2;
 const UNDERFLOW: u32 = 1 << 3;
 const DIVIDER: u32 = 1 << 4;
 const REPAIR: u32 = 1 << 5;
+const FORWARDING: u32 = 1 << 6;
 
 fn run_with(faults: u32, folder: &Path, arguments: &str) -> Ran {
     let mut command = hifuzz(folder, &format!("{arguments} --target faulty.yaml"));
@@ -68,7 +74,8 @@ fn a_short_campaign_catches_and_reduces_each_planted_fault_and_nothing_once_rock
         (REPAIR | XOR, "xori-wrong-result-in-bit-17", "fails"),
         (REPAIR | STORE, "store-wrong-memory-at-end", "fails"),
         (REPAIR | UNDERFLOW, "fma-underflow-flag-missing", "fails"),
-        (REPAIR | DIVIDER, "div-result-is-never-written", "hangs"),
+        (REPAIR | DIVIDER, "mul-result-is-never-written", "hangs"),
+        (REPAIR | FORWARDING, "add-wrong-result-after-another-instruction", "fails"),
     ] {
         run_with(faults, folder.path(), &campaign(&faults.to_string())).exits(0);
         let findings = findings(&folder.path().join(faults.to_string()));

@@ -9,6 +9,7 @@ use toolchain::Cache;
 use crate::common::*;
 
 const CSRS: &str = "core/csr_regfile.sv";
+const MMU: &str = "core/mmu_sv39/mmu.sv";
 const FMA: &str = "core/fpu/src/fpnew_fma.sv";
 const CAST: &str = "core/fpu/src/fpnew_cast_multi.sv";
 const WRAPPER: &str = "core/fpu/src/fpnew_divsqrt_multi.sv";
@@ -17,7 +18,7 @@ const DIVIDER: &str = "divider.sv";
 /// A file, a text in it, and what replaces that everywhere. `@` stands for the text, and `REPAIRED` for the switch.
 type Edit = (&'static str, &'static str, &'static str);
 
-pub const REPAIRS: [(&str, &[Edit]); 22] = [
+pub const REPAIRS: [(&str, &[Edit]); 24] = [
     (
         "tval",
         &[(
@@ -93,6 +94,22 @@ pub const REPAIRS: [(&str, &[Edit]); 22] = [
             CAST,
             "assign int_result_is_special = ",
             "@(REPAIRED && fpnew_pkg::int_width(int_fmt_q2) == 32 && (op_mod_q2 ? pre_round_abs != 0 && rounded_abs == 0 : !input_sign_q && rounded_abs[31])) | ",
+        )],
+    ),
+    (
+        "sign extension",
+        &[(
+            CAST,
+            "? int_special_result : rounded_int_res;",
+            "? int_special_result : REPAIRED && fpnew_pkg::int_width(int_fmt_q2) == 32 && op_mod_q2 ? 64'(signed'(rounded_int_res[31:0])) : rounded_int_res;",
+        )],
+    ),
+    (
+        "wide address",
+        &[(
+            MMU,
+            "if (lsu_req_q && !misaligned_ex_q.valid && !pmp_data_allow) begin",
+            "if (REPAIRED && lsu_req_q && !misaligned_ex_q.valid && lsu_vaddr_q[63:56] != 0) lsu_exception_o = {lsu_is_store_q ? riscv::ST_ACCESS_FAULT : riscv::LD_ACCESS_FAULT, lsu_vaddr_q, 1'b1}; else @",
         )],
     ),
     (

@@ -10,7 +10,7 @@ use crate::common::*;
 #[test]
 fn the_page_holds_findings_charts_and_true_places_and_keeps_names_as_text() {
     let folder = tempdir().unwrap();
-    fuzz(folder.path(), "--programs 20", "'<i>one'");
+    fuzz(folder.path(), "--programs 20", "<i>one");
     fuzz(folder.path(), "--programs 5 --strategy random", "two");
     let path = folder.path().join("<i>one/report.html");
     let page = fs::read_to_string(&path).unwrap();

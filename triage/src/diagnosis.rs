@@ -12,6 +12,7 @@ use toolchain::cpu_seconds;
 use crate::cause::Cause;
 use crate::evidence::{self, Evidence, PlainSpike};
 use crate::experiments::Experiments;
+use crate::hazard::plainest;
 use crate::reduce::{Excerpts, Trials, YOUNGER_STEPS, blank_instructions, drop_items, isolate, simplify};
 use crate::symptom::{Symptom, is_diffuse};
 
@@ -120,12 +121,16 @@ impl Triage {
         let (cause, reduced) = if let Some((excerpts, found, events)) = isolated {
             let is_lone =
                 events.len() == 1 && events[0].step.instruction == found.at.instruction && !is_diffuse(&found.kind);
-            let outcome =
-                is_lone.then(|| Experiments { excerpts, trials: &mut trials }.run(&events[0], &found)).flatten();
+            let outcome = is_lone
+                .then(|| Experiments { excerpts, trials: &mut trials, common_bits: 0 }.run(&events[0], &found))
+                .flatten();
             keeps_operands = outcome.as_ref().is_some_and(|outcome| outcome.is_ordinary);
             let (cause, events) = match outcome {
                 Some(outcome) => (Cause::of_lone(&outcome), vec![outcome.event]),
-                None => (Cause::of_sequence(symptom, &found, &events), events),
+                None => {
+                    let (events, found) = plainest(excerpts, events, found, &mut trials);
+                    (Cause::of_sequence(&trials.symptom, &found, &events), events)
+                }
             };
             (cause, TestCase::Generated(Box::new(excerpts.program(&events))))
         } else {

@@ -9,7 +9,7 @@ use isa::{Float, Instruction, OPCODES, Opcode, Operand, Reg, Register, Unit};
 
 use crate::Symptom;
 use crate::reduce::{Excerpts, Trials};
-use crate::symptom::{self, UNBOXED, WRONG_RESULT, special, wrong_bit, wrong_bits};
+use crate::symptom::{self, UNBOXED, WRONG_RESULT, ZERO, special, wrong_bits};
 
 /// Of both signs, and inexact in every operation.
 const FLOATS: [[f64; 3]; 6] =
@@ -44,6 +44,8 @@ pub struct Outcome {
 pub struct Experiments<'a, 'b> {
     pub excerpts: &'a Excerpts<'a>,
     pub trials: &'a mut Trials<'b>,
+    /// The bits of the result that go wrong even on ordinary operands.
+    pub common_bits: u64,
 }
 
 impl Experiments<'_, '_> {
@@ -142,7 +144,7 @@ impl Experiments<'_, '_> {
     }
 
     fn try_ordinary(&mut self, event: &Event, opcode: &'static Opcode, mismatch: &Mismatch) -> Option<Outcome> {
-        let (mut examples, bits) = self.ordinary_failures(event, opcode, mismatch, mismatch.rounding)?;
+        let mut examples = self.ordinary_failures(event, opcode, mismatch, mismatch.rounding)?;
         let needs_mode =
             examples.iter().find_map(|case| Some((case.clone(), self.needed_rounding(case, Self::mismatch_at)?)));
         if needs_mode.is_none() && self.range(event, opcode).is_some() {
@@ -151,28 +153,28 @@ impl Experiments<'_, '_> {
         }
         if needs_mode.is_none() && mismatch.rounding > Some(0) {
             // The opcode that fails first must not depend on the mode that happened to be drawn.
-            examples = self.ordinary_failures(event, opcode, mismatch, Some(0))?.0;
+            examples = self.ordinary_failures(event, opcode, mismatch, Some(0))?;
         }
         let (example, mode) = needs_mode.map_or((examples.swap_remove(0), None), |(case, mode)| (case, Some(mode)));
         self.shows(&example)?;
-        let place = match bits {
-            _ if bits.is_power_of_two() => Some(format!("in bit {}", bits.ilog2())),
-            1.. if bits as u32 == 0 => Some("in the upper half".to_owned()),
+        let place = match self.common_bits {
+            bits if bits.is_power_of_two() => Some(format!("in bit {}", bits.ilog2())),
+            bits @ 1.. if bits as u32 == 0 => Some("in the upper half".to_owned()),
             _ => self.last_place(mismatch).filter(|_| mode.is_none()),
         };
         let name = example.step.instruction.mnemonic();
         Some(Outcome { is_ordinary: true, ..self.outcome(example, name, place.into_iter().chain(mode).collect()) })
     }
 
-    /// The failures, on ordinary operands, of the first opcode of the family that has any, and all the
-    /// bits that were wrong. `None` unless they explain `mismatch`.
+    /// The failures, on ordinary operands, of the first opcode of the family that has any.
+    /// `None` unless they explain `mismatch`.
     fn ordinary_failures(
         &mut self,
         event: &Event,
         opcode: &Opcode,
         mismatch: &Mismatch,
         rounding: Option<u64>,
-    ) -> Option<(Vec<Event>, u64)> {
+    ) -> Option<Vec<Event>> {
         let profile = self.trials.profile;
         let case = |sibling: &Opcode, set: usize| {
             let immediate = [0x555, -0x556, 7][set % 3];
@@ -200,8 +202,8 @@ impl Experiments<'_, '_> {
         found.retain(|found| self.trials.symptom.is_of(found, profile));
         // Other wrong bits, or other right flags, mean another bug in the same instruction.
         found.retain(|found| !matches!(found.kind, Kind::Flags { .. }) || found.kind == mismatch.kind);
-        let bits = found.iter().fold(0, |bits, found| bits | wrong_bits(found));
-        (wrong_bits(mismatch) & !bits == 0).then_some(())?;
+        self.common_bits = found.iter().fold(0, |bits, found| bits | wrong_bits(found));
+        (wrong_bits(mismatch) & !self.common_bits == 0).then_some(())?;
 
         let fails = |case: &&Event| {
             found.iter().any(|found| (found.at.instruction, &found.sources) == (case.step.instruction, &case.sources))
@@ -209,12 +211,15 @@ impl Experiments<'_, '_> {
         let mut failing: Vec<_> = cases.iter().filter(fails).cloned().collect();
         let first = failing.first()?.step.instruction.opcode()?;
         failing.retain(|case| case.step.instruction.is(first));
-        Some((failing, bits))
+        Some(failing)
     }
 
     fn find_special_operands(&mut self, mut event: Event, opcode: &'static Opcode, mismatch: &Mismatch) -> Outcome {
         let (instruction, profile) = (event.step.instruction, self.trials.profile);
-        let mut needed = Vec::new();
+        let (mut needed, common_bits) = (Vec::new(), self.common_bits);
+        let wrong_bit = |found: &Mismatch| {
+            Some(wrong_bits(found) & !common_bits).filter(|bits| bits.is_power_of_two()).map(u64::ilog2)
+        };
         for index in 0..event.sources.len() {
             let source = event.sources[index];
             let Some(class) = special(instruction, source, profile) else { continue };
@@ -235,11 +240,16 @@ impl Experiments<'_, '_> {
                 None => needed.push(class),
             }
         }
+        let range = self.range(&event, opcode);
+        // Any larger addend would have lifted the result from the end of the range.
+        needed.retain(|&class| range.is_none() || class != ZERO);
         needed.sort_unstable();
         needed.dedup();
         let place = wrong_bit(mismatch).map(|bit| format!("in bit {bit}")).or(self.last_place(mismatch));
         let operands = (!needed.is_empty()).then(|| format!("with {} operand", needed.join(" and ")));
-        let range = self.range(&event, opcode).filter(|_| needed.is_empty());
+        let range = range
+            .filter(|end| needed.is_empty() && !self.trials.symptom.fault.contains(end))
+            .map(|end| format!("on {end}"));
         let conditions = [place, operands, range].into_iter().flatten().collect();
         Outcome {
             remark: self.needed_rounding(&event, Self::shows),
@@ -267,11 +277,11 @@ impl Experiments<'_, '_> {
         (is_rounded && self.trials.symptom.fault == WRONG_RESULT).then(|| "in the last place".to_owned())
     }
 
-    /// Whether Spike's result was too large or too small for its format, unless the fault says so already.
-    fn range(&self, event: &Event, opcode: &Opcode) -> Option<String> {
+    /// Whether Spike's result was too large or too small for its format.
+    fn range(&self, event: &Event, opcode: &Opcode) -> Option<&'static str> {
         let is_tiny = matches!(event.result, Some((Register::F(_), bits))
             if Float::in_register(bits, opcode.writes_double(), self.trials.profile).class() == isa::FloatClass::Subnormal);
-        let end = match event.step.flags {
+        Some(match event.step.flags {
             flags if flags & 4 != 0 => "overflow",
             // A conversion to an integer calls it invalid.
             flags if flags & 16 != 0 && opcode.unit == Unit::FloatConvert && opcode.operands.contains(&Operand::Rd) => {
@@ -279,8 +289,7 @@ impl Experiments<'_, '_> {
             }
             flags if flags & 2 != 0 || is_tiny => "underflow",
             _ => return None,
-        };
-        (!self.trials.symptom.fault.contains(end)).then(|| format!("on {end}"))
+        })
     }
 }
 
@@ -298,7 +307,7 @@ fn renamed(instruction: Instruction, rounding: Option<u64>) -> Instruction {
 }
 
 /// The step with another instruction, and these values in its sources.
-fn with(event: &Event, instruction: Instruction, values: impl Iterator<Item = u64>) -> Event {
+pub fn with(event: &Event, instruction: Instruction, values: impl Iterator<Item = u64>) -> Event {
     Event {
         step: spike::Step { instruction, ..event.step },
         sources: instruction.sources().map(|(_, register)| register).zip(values).collect(),

@@ -1,7 +1,7 @@
 //! Reduces mismatches, groups them by cause, and keeps the `crashes/` folder.
 //!
-//! A mismatch has a `symptom`. `reduce` finds the few instructions that keep it, `experiments` what
-//! those need, and `cause` names that. For a cause that is new, `evidence` makes the files. `ledger`
+//! A mismatch has a `symptom`. `reduce` finds the few instructions that keep it, `experiments` and
+//! `hazard` what those need, and `cause` names that. For a cause that is new, `evidence` makes the files. `ledger`
 //! spares repeats all of this.
 //!
 //! Knows nothing of learning.
@@ -12,6 +12,7 @@ mod diagnosis;
 mod evidence;
 mod experiments;
 mod explain;
+mod hazard;
 mod junit;
 mod known;
 mod ledger;

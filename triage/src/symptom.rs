@@ -51,6 +51,10 @@ impl Symptom {
                 let is_high = matches!(mismatch.kind, Kind::Result { expected, actual, .. } if actual > expected);
                 format!("{subject} {fault} {is_high} {:?}", wrong_bit(mismatch))
             }
+            // What a load or store gets wrong depends on what was in memory, so its bits tell nothing apart.
+            _ if mismatch.at.instruction.sources().any(|(operand, _)| operand == isa::Operand::Base) => {
+                format!("{} {fault}", mismatch.at.instruction.mnemonic())
+            }
             _ => {
                 let (mnemonic, rounding) = (mismatch.at.instruction.mnemonic(), mismatch.rounding);
                 let (mut operands, outcome) = (operand_classes(mismatch, profile), outcome_class(mismatch, profile));
@@ -190,7 +194,7 @@ pub fn float(instruction: Instruction, (register, bits): (Register, u64), profil
 pub fn special(instruction: Instruction, source: (Register, u64), profile: &Profile) -> Option<&'static str> {
     let ones = profile.xlen().mask();
     Some(match (float(instruction, source, profile).map(Float::class), source.1) {
-        (Some(FloatClass::Zero), _) | (None, 0) => "a zero",
+        (Some(FloatClass::Zero), _) | (None, 0) => ZERO,
         (Some(FloatClass::Infinite), _) => "an infinite",
         (Some(FloatClass::QuietNan), _) => "a quiet NaN",
         (Some(FloatClass::SignallingNan), _) => "a signalling NaN",
@@ -201,6 +205,7 @@ pub fn special(instruction: Instruction, source: (Register, u64), profile: &Prof
     })
 }
 
+pub const ZERO: &str = "a zero";
 pub const UNBOXED: &str = "an unboxed";
 
 fn operand_classes(mismatch: &Mismatch, profile: &Profile) -> Vec<&'static str> {

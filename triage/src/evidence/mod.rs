@@ -8,14 +8,15 @@ mod trace;
 
 use anyhow::{Context, Result};
 use corpus::TestCase;
-use harness::{Harness, Kind};
+use harness::{Executed, Harness, Kind};
 use isa::{Csr, Xlen};
 
 pub use self::self_check::{PlainSpike, SelfCheck};
 use self::standalone::Writer;
 use crate::diagnosis::Diagnosis;
 use crate::explain::outcomes;
-use crate::reduce::YOUNGER_STEPS;
+use crate::reduce::{YOUNGER_STEPS, victim};
+use crate::symptom::is_diffuse;
 use crate::{Case, Explanation, Finding, Symptom, Triage};
 
 pub struct Evidence {
@@ -31,12 +32,20 @@ pub fn gather(triage: &mut Triage, harness: &mut Harness, original: &Case, diagn
     let mismatch = mismatch
         .context("a program gave two different results; check that the design has no state outside the model")?;
     let history = case.history(harness, &triage.start_csrs);
+    let mut mismatch = mismatch.clone();
+    if let (Kind::Memory { .. }, Some(step)) = (&mismatch.kind, victim(&history, &mismatch)) {
+        let store = &history[step];
+        (mismatch.step, mismatch.at, mismatch.before) = (step, Executed::of(&store.step), Vec::new());
+        (mismatch.sources, mismatch.cycle) =
+            (store.sources.clone(), store.core.map_or(mismatch.cycle, |core| core.cycle));
+    }
+    let mismatch = &mismatch;
     let is_in_block = |pc| case.image.bounds.as_ref().is_none_or(|bounds| bounds.block_at(pc).is_some());
     let first = history.iter().position(|event| is_in_block(event.step.pc)).unwrap_or(0).min(mismatch.step);
     let last = history.iter().rposition(|event| is_in_block(event.step.pc)).unwrap_or(0).max(mismatch.step);
     let last = if case.image.bounds.is_some() { last } else { mismatch.step + YOUNGER_STEPS };
     let mut mismatches = case.mismatches.clone();
-    mismatches.retain(|other| other.step <= last);
+    mismatches.retain(|other| other.step <= last || is_diffuse(&other.kind));
     let trace = trace::write(&history[..history.len().min(last + 1)], first, &mismatches, profile);
 
     let explanation = Explanation { title: cause.title.clone(), ..Explanation::of(mismatch, profile) };
@@ -54,7 +63,7 @@ pub fn gather(triage: &mut Triage, harness: &mut Harness, original: &Case, diagn
             Kind::Result { .. } if mismatch.at.instruction.csr().is_some_and(Csr::is_counter) => {
                 "the core reads a wrong count".to_owned()
             }
-            Kind::Assertion(_) | Kind::Memory { .. } => String::new(),
+            Kind::Assertion(_) => String::new(),
             _ => format!("expected {expected}; the core has {actual}"),
         };
         let fault = (mismatch.at.pc, remark.as_str());

@@ -119,7 +119,9 @@ fn candidates(writer: &Writer, mismatch: &Mismatch) -> Vec<Check> {
         result.chain(event.step.store.into_iter().flat_map(|store| words(store.address))).collect::<Vec<_>>()
     };
     let observations = match mismatch.kind {
-        Kind::Hang { .. } | Kind::Assertion(_) => Vec::new(),
+        // A core waits for a result only when something reads it.
+        Kind::Hang { awaited, .. } => awaited.map_or(Vec::new(), register),
+        Kind::Assertion(_) => Vec::new(),
         Kind::Result { register: Register::X(reg), expected, actual } if mismatch.at.instruction.csr().is_some() => {
             // The CSR's other bits may be the core's to choose. A count differs as a whole.
             let is_count = mismatch.at.instruction.csr().is_some_and(Csr::is_counter);

@@ -97,8 +97,36 @@ pub fn in_mode(events: &[Event], mode: Privilege, victim: u64) -> Vec<Event> {
         let is_refused = event.step.trap.is_some_and(|trap| trap.cause == Cause::ILLEGAL_INSTRUCTION);
         event.step.pc == victim || !(is_return(event) || (is_refused && event.step.privilege != mode))
     };
-    let moved = |event: &Event| Event { step: spike::Step { privilege: mode, ..event.step }, ..event.clone() };
+    let moved = |event: &Event| Event {
+        step: spike::Step { privilege: mode, ..event.step },
+        next_privilege: if is_return(event) { event.next_privilege } else { mode },
+        ..event.clone()
+    };
     events.iter().filter(is_kept).map(moved).collect()
+}
+
+/// The steps with the `ecall`s that an excerpt adds to get to a higher mode, so that those can be blamed too.
+pub fn with_calls(events: &[Event]) -> Vec<Event> {
+    let call = |before: &Event| {
+        let (instruction, privilege) = (op::ECALL.with([]), before.next_privilege);
+        let trap = Some(spike::Trap { cause: Cause(8 + privilege as u64), tval: 0 });
+        let step = spike::Step {
+            pc: 0,
+            instruction,
+            privilege,
+            trap,
+            load: None,
+            store: None,
+            csr_write: None,
+            ..before.step
+        };
+        Event { step, sources: Vec::new(), result: None, ..before.clone() }
+    };
+    let with_call = |(index, event): (usize, &Event)| {
+        let rises = events.get(index + 1).is_some_and(|next| next.step.privilege > event.next_privilege);
+        [event.clone()].into_iter().chain(rises.then(|| call(event)))
+    };
+    events.iter().enumerate().flat_map(with_call).collect()
 }
 
 pub fn is_return(event: &Event) -> bool {

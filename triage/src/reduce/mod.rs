@@ -10,8 +10,8 @@ use corpus::Image;
 use harness::{Event, Kind, Mismatch};
 use isa::Privilege;
 
-use self::excerpt::in_mode;
 pub use self::excerpt::{Excerpts, is_return};
+use self::excerpt::{in_mode, with_calls};
 pub use self::in_place::{blank_instructions, drop_items};
 use self::shrink::shrink;
 pub use self::simplify::simplify;
@@ -20,6 +20,12 @@ use crate::symptom::is_diffuse;
 
 /// Steps after the one at fault that may be in the pipeline with it.
 pub const YOUNGER_STEPS: usize = 16;
+
+/// The step at which a mismatch shows or, for wrong memory, the last that stored there.
+pub fn victim(history: &[Event], mismatch: &Mismatch) -> Option<usize> {
+    let stores_there = |event: &Event| matches!((event.step.store, &mismatch.kind), (Some(store), Kind::Memory { address, .. }) if store.address & !7 == *address);
+    Some(history.iter().rposition(stores_there).unwrap_or(mismatch.step.min(history.len().checked_sub(1)?)))
+}
 
 /// A few steps of a run that show the symptom as a straight line, if any do.
 ///
@@ -32,8 +38,7 @@ pub fn isolate(
     mismatch: &Mismatch,
     trials: &mut Trials,
 ) -> Option<Vec<Event>> {
-    let stores_there = |event: &Event| matches!((event.step.store, &mismatch.kind), (Some(store), Kind::Memory { address, .. }) if store.address & !7 == *address);
-    let victim = history.iter().rposition(stores_there).unwrap_or(mismatch.step.min(history.len().checked_sub(1)?));
+    let victim = victim(history, mismatch)?;
     let victim_pc = history[victim].step.pc;
     let prepare = |index: usize| excerpts.prepare(&history[index], image, index == victim);
     let younger: Vec<_> = (victim + 1..history.len()).filter_map(prepare).take(YOUNGER_STEPS).collect();
@@ -54,7 +59,13 @@ pub fn isolate(
         }
     };
     if events.len() > 1 {
-        events = shrink(events, |events| trials.shows(&excerpts.program(events)).is_some());
+        let mut is_enough = |events: &[Event]| trials.shows(&excerpts.program(events)).is_some();
+        events = shrink(events, &mut is_enough);
+        if let Some(explicit) =
+            Some(with_calls(&events)).filter(|explicit| explicit.len() > events.len() && is_enough(explicit))
+        {
+            events = shrink(explicit, is_enough);
+        }
     }
 
     let modes = [Privilege::Machine, Privilege::Supervisor].into_iter().filter(|&mode| trials.profile.has_mode(mode));

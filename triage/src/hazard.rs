@@ -1,0 +1,98 @@
+//! Puts plain instructions in the place of those of a sequence, where that keeps the fault.
+//!
+//! A fault in forwarding hits every instruction that reads a fresh result, and shows as a wrong
+//! result, branch or store. With `add` in their place, these are one finding.
+
+use harness::{Event, Kind, Mismatch};
+use isa::{Instruction, Operand, Reg, Register, op};
+
+use crate::Symptom;
+use crate::experiments::with;
+use crate::reduce::{Excerpts, Trials};
+use crate::symptom::is_diffuse;
+
+/// Longer sequences are left as they are.
+const MAX_STEPS: usize = 8;
+
+/// `events` show `mismatch`. Returns the plainest form of them and its mismatch, whose symptom `trials` then has.
+pub fn plainest(
+    excerpts: &Excerpts,
+    mut events: Vec<Event>,
+    mut mismatch: Mismatch,
+    trials: &mut Trials,
+) -> (Vec<Event>, Mismatch) {
+    if events.len() > MAX_STEPS || is_diffuse(&mismatch.kind) {
+        return (events, mismatch);
+    }
+    let Some(victim) = events.iter().rposition(|event| event.step.instruction == mismatch.at.instruction) else {
+        return (events, mismatch);
+    };
+    if let Some(csr) = mismatch.at.instruction.csr() {
+        let mut candidate = events.clone();
+        candidate[victim] = with(&events[victim], op::CSRRS.with([10, csr.into(), 0]), [0].into_iter());
+        if let Some(found) = trials.shows(&excerpts.program(&candidate)) {
+            (events, mismatch) = (candidate, found);
+        }
+    }
+    if let Some(reader) = as_addition(&events[victim]).filter(|_| events.len() > 1) {
+        let mut candidate = events.clone();
+        candidate[victim] = reader.clone();
+        let is_at_reader = |found: &Mismatch| {
+            found.at.instruction == reader.step.instruction && matches!(found.kind, Kind::Result { .. })
+        };
+        let fails = |events: &[Event], trials: &mut Trials| {
+            trials.mismatches(&excerpts.program(events)).into_iter().find(is_at_reader)
+        };
+        // An `add` that is wrong by itself is another bug.
+        if let Some(found) = fails(&candidate, trials).filter(|_| fails(&candidate[victim..=victim], trials).is_none())
+        {
+            trials.symptom = Symptom::all(&found, trials.profile).swap_remove(0);
+            (events, mismatch) = (candidate, found);
+        }
+    }
+    for index in (0..events.len()).filter(|&index| index != victim) {
+        let mut candidate = events.clone();
+        candidate[index] = as_move(&events[index], &events);
+        if let Some(found) = trials.shows(&excerpts.program(&candidate)) {
+            (events, mismatch) = (candidate, found);
+        }
+    }
+    (events, mismatch)
+}
+
+fn plain(event: &Event, instruction: Instruction, values: [u64; 2], result: u64) -> Event {
+    let mut plain = with(event, instruction, values.into_iter());
+    (plain.step.trap, plain.step.load, plain.step.store, plain.step.csr_write) = (None, None, None, None);
+    Event {
+        result: instruction.destination().map(|register| (register, result)),
+        next_privilege: event.step.privilege,
+        ..plain
+    }
+}
+
+/// An `add` that reads the same integer registers through the same ports.
+fn as_addition(event: &Event) -> Option<Event> {
+    let (mut add, mut values) = (op::ADD.with([10, 0, 0]), [0; 2]);
+    for ((operand, _), &(register, value)) in event.step.instruction.sources().zip(&event.sources) {
+        let Register::X(reg) = register else { continue };
+        let is_second = operand == Operand::Rs2;
+        add = add.with(if is_second { Operand::Rs2 } else { Operand::Rs1 }, reg);
+        values[usize::from(is_second)] = value;
+    }
+    (add != op::ADD.with([10, 0, 0])).then(|| plain(event, add, values, values[0].wrapping_add(values[1])))
+}
+
+/// An `addi` that gives the same integer result, from a register that the sequence does not use.
+fn as_move(event: &Event, events: &[Event]) -> Event {
+    let is_used = |reg: Reg| {
+        events
+            .iter()
+            .flat_map(|event| event.sources.iter().chain(&event.result))
+            .any(|(used, _)| *used == Register::X(reg))
+    };
+    let spare = (1..16).map(Reg::from).find(|&reg| !is_used(reg)).unwrap_or(Reg::RA);
+    match event.result {
+        Some((Register::X(rd), value)) => plain(event, op::ADDI.with([rd.into(), spare.into(), 0]), [value, 0], value),
+        _ => plain(event, op::ADDI.with([0, 0, 0]), [0; 2], 0),
+    }
+}
