@@ -69,20 +69,16 @@ impl<'a> Layout<'a> {
                     Privilege::Machine => (csr::MSTATUS, status::MPP, &op::MRET),
                     _ => (csr::SSTATUS, status::SPP, &op::SRET),
                 };
-                let first = code.len();
+                let mut rest = vec![op::CSRRW.with([0, Csr::trap_registers(from).epc.into(), temporary.into()])];
                 for (change, bits) in [(&op::CSRRC, field), (&op::CSRRS, (to as u64) << field.trailing_zeros())] {
                     if bits != 0 {
-                        code.extend(load_constant(temporary, bits, xlen));
-                        code.push(change.with([0, status.into(), temporary.into()]));
+                        rest.extend(load_constant(temporary, bits, xlen));
+                        rest.push(change.with([0, status.into(), temporary.into()]));
                     }
                 }
-                // `epc` comes last: on a core that is in too low a mode, a trap above would overwrite it.
-                let pc = pc + 4 * (code.len() - first) as u64;
-                code.extend(self.address(temporary, pc + 16, pc)?);
-                code.extend([
-                    op::CSRRW.with([0, Csr::trap_registers(from).epc.into(), temporary.into()]),
-                    back.with([]),
-                ]);
+                rest.push(back.with([]));
+                code.extend(self.address(temporary, pc + 4 * (2 + rest.len() as u64), pc)?);
+                code.extend(rest);
             }
         }
         Ok(())

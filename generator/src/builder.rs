@@ -12,10 +12,10 @@ use crate::catalogue::Catalogue;
 use crate::lanes::Lanes;
 use crate::{BlockPlan, Ending, MIX, ProgramPlan, Random, values};
 
-/// The most by which a block outgrows its planned length: a change of mode (2 + 9 instructions)
+/// The most by which a block outgrows its planned length: a change of mode (2 + 11 instructions)
 /// and a CSR write (3 + 8 + 1) begun on its last instruction, an exception (8 + 1), another change
 /// of mode, and the transfer (3).
-const MAX_OVERRUN: u32 = 48;
+const MAX_OVERRUN: u32 = 52;
 
 /// More than start-up or a trap handler ever takes.
 const MAX_SCAFFOLDING_STEPS: u32 = 256;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use corpus::Item;
 use isa::csr::{self, status};
-use isa::{Extension, Instruction, Operand, Privilege, Unit, Unmapped, op};
+use isa::{Csr, Extension, Instruction, Operand, Privilege, Unit, Unmapped, op};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
@@ -33,6 +33,8 @@ impl Builder<'_> {
         }
         self.revive_floats()?;
         if self.hart.privilege() > self.mode {
+            // A core that has missed a trap is in too low a mode. This traps there, before the return could go astray.
+            self.emit_instruction(op::CSRRS.with([0, Csr::trap_registers(self.hart.privilege()).epc.into(), 0]))?;
             let temporary = self.temporary();
             self.emit(Item::Return { from: self.hart.privilege(), to: self.mode, temporary })?;
         }

@@ -11,6 +11,11 @@ use spike::{Hart, Step};
 
 use crate::{Cycles, End};
 
+/// A branch on a stale value can close a loop. A program may run this many steps for each of its
+/// instructions, and as many as if it had `SPARE_INSTRUCTIONS` more.
+const STEPS_PER_INSTRUCTION: u64 = 4;
+const SPARE_INSTRUCTIONS: u64 = 250;
+
 pub struct Validity<'a> {
     profile: &'a Profile,
     bounds: Option<&'a Bounds>,
@@ -19,6 +24,7 @@ pub struct Validity<'a> {
     current_block: Range<u64>,
     /// One flag for each halfword of the blocks.
     executed: Vec<bool>,
+    steps_left: u64,
     pub distinct: u64,
     pub blocks: Vec<(usize, Cycles)>,
 }
@@ -27,12 +33,15 @@ impl<'a> Validity<'a> {
     pub fn new(image: &'a Image, profile: &'a Profile) -> Self {
         let bounds = image.bounds.as_ref();
         let span = bounds.and_then(|bounds| Some(bounds.blocks.last()?.0.end - bounds.scaffolding.end));
+        let block_bytes: u64 =
+            bounds.iter().flat_map(|bounds| &bounds.blocks).map(|(range, _)| range.end - range.start).sum();
         Self {
             profile,
             bounds,
             entry: Some(image.entry),
             current_block: 0..0,
             executed: vec![false; span.unwrap_or(0) as usize / 2],
+            steps_left: STEPS_PER_INSTRUCTION * (block_bytes / 4 + SPARE_INSTRUCTIONS),
             distinct: 0,
             blocks: Vec::new(),
         }
@@ -65,6 +74,7 @@ impl<'a> Validity<'a> {
         let Some(bounds) = self.bounds.filter(|bounds| self.entry.is_none() && !bounds.is_scaffolding(step.pc)) else {
             return Ok(());
         };
+        self.steps_left = self.steps_left.checked_sub(1).ok_or("keeps looping")?;
         if !self.current_block.contains(&step.pc) {
             let (range, number) = bounds.block_at(step.pc).ok_or("leaves its code")?;
             self.current_block = range.clone();
@@ -77,10 +87,7 @@ impl<'a> Validity<'a> {
             return Err("writes a CSR value whose effect is not defined");
         }
         let executed = &mut self.executed[(step.pc - bounds.scaffolding.end) as usize / 2];
-        if std::mem::replace(executed, true) {
-            return Err("loops");
-        }
-        self.distinct += 1;
+        self.distinct += u64::from(!std::mem::replace(executed, true));
         Ok(())
     }
 }

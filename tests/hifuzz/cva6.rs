@@ -52,11 +52,11 @@ fn bugs() -> Vec<(Vec<Instruction>, [&'static str; 3])> {
         (then(set(5, DATA + 4), op::SC_W.with([0, 6, 0, 5])), ["sc.w x6, x0, (x5)", "x6 = 0x1", "x6 = 0x0"]),
         (
             then(doubles(0.0, 2.5), op::FMUL_D.with([0, 1, 2, ROUND_DOWN])),
-            ["fmul.d f0, f1, f2, rdn", "f0 = 0x0", "f0 = 0x8000000000000000"],
+            ["fmul.d f0, f1, f2, rdn", "f0 = 0x0 (0.0)", "f0 = 0x8000000000000000"],
         ),
         (
             then(doubles(1.0, 3.0), op::FDIV_D.with([0, 1, 2, ROUND_DOWN])),
-            ["fdiv.d f0, f1, f2, rdn", "f0 = 0x3fd5555555555555", "f0 = 0x3fd5555555555556"],
+            ["fdiv.d f0, f1, f2, rdn", "f0 = 0x3fd5555555555555 (0.3333333333333333)", "f0 = 0x3fd5555555555556"],
         ),
     ]
 }

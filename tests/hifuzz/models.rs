@@ -67,7 +67,7 @@ fn a_program_that_leaves_defined_behaviour_ends_without_a_finding() {
     for (stray, expected) in [
         (op::SW.with([0, 0, 7]), "reaches outside its data"),
         (op::JALR.with([0, 0, 7]), "leaves its code"),
-        (op::JAL.with([0, -4]), "loops"),
+        (op::JAL.with([0, -4]), "keeps looping"),
         (op::CSRRW.with([0, csr::MTVEC.into(), 7]), "writes a CSR value whose effect is not defined"),
     ] {
         let mut program = valid.clone();

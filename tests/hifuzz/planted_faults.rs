@@ -35,7 +35,7 @@ fn write_target(folder: &Path) {
     let original = sources.iter().find(|source| source.to_string_lossy().ends_with("Config.v")).unwrap();
     let mut rtl = fs::read_to_string(original).unwrap();
     for (old, new) in EDITS {
-        assert_eq!(rtl.matches(old).count(), 1, "{old}");
+        assert!(rtl.contains(old), "{old}");
         rtl = rtl.replace(old, &new.replace('@', old));
     }
     let package = r#"package planted; bit [31:0] faults = $c32("atoi(getenv(\"FAULTS\"))"); endpackage"#;

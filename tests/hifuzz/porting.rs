@@ -96,9 +96,8 @@ fn an_end_state_leaves_out_the_core_s_choices_and_shows_a_planted_fault() {
         "{ prefix: data_, signals: { wstrb: \"dut.data_be_o == 4'b0100 ? 4'b0 : dut.data_be_o\" } }",
     );
     copy_target("ibex", folder.path(), &[no_retirement, machine_only, chosen, lost_lane]);
-    assert!(
-        fuzz(folder.path(), "--target my.yaml --programs 5", "wrong").contains(&"wrong memory at the end".to_owned())
-    );
+    assert_eq!(fuzz(folder.path(), "--target my.yaml --programs 5", "wrong"), ["sb: wrong memory at the end"]);
+    assert_eq!(findings(&folder.path().join("wrong"))[0]["self_check"], "fails");
 }
 
 #[test]
@@ -137,7 +136,10 @@ fn the_probe_s_proposal_completes_a_bare_profile() {
     copy_target("ibex", folder.path(), &[(differences, proposal), (features, "")]);
     let checked = run(folder.path(), "target check my.yaml").exits(0).out;
     assert!(!checked.contains("Proposed") && checked.contains("ok     user mode"), "{checked}");
-    assert_eq!(fuzz(folder.path(), "--target my.yaml --programs 50", "out"), ["minstret: wrong value read"]);
+    assert_eq!(
+        fuzz(folder.path(), "--target my.yaml --programs 50", "out"),
+        ["minstret: wrong value read after mret in U-mode"]
+    );
 
     copy_target("ibex", folder.path(), &[("irq_software_i, cause: 3", "irq_software_i, cause: 11")]);
     assert!(run(folder.path(), "target check my.yaml").exits(2).out.contains("FAILED interrupt pins"));

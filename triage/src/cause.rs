@@ -19,65 +19,63 @@ pub struct Cause {
 }
 
 impl Cause {
-    /// `subject` is for the id, and `name` for the title.
-    fn new(subject: &str, name: &str, fault: &str, conditions: &[String], remark: Option<&str>) -> Self {
-        let rest = [fault].into_iter().chain(conditions.iter().map(String::as_str)).collect::<Vec<_>>().join(" ");
-        let text = format!("{subject} {rest}").replace("'s", "").to_ascii_lowercase();
+    /// The id is made of `key`.
+    fn new(key: &str, title: String) -> Self {
+        let text = key.replace("'s", "").to_ascii_lowercase();
         let words = text.split(|letter: char| !letter.is_ascii_alphanumeric());
         let mut id = words.filter(|word| !["", "a", "an", "the"].contains(word)).collect::<Vec<_>>().join("-");
         if id.len() > MAX_ID_BYTES {
             id = format!("{}-{}", id[..MAX_ID_BYTES - 7].trim_end_matches('-'), short_hash(&id));
         }
-        let colon = if name.is_empty() { "" } else { ": " };
-        Self {
-            id,
-            title: format!("{name}{colon}{rest}{}", remark.map_or(String::new(), |remark| format!(" {remark}"))),
-        }
+        Self { id, title }
     }
 
     /// For an instruction that goes wrong by itself.
     pub fn of_lone(outcome: &Outcome) -> Self {
         let Outcome { event, subject, fault, conditions, remark, .. } = outcome;
-        let conditions: Vec<_> = conditions.iter().cloned().chain(mode(event)).collect();
-        Self::new(subject, &name(event.step.instruction), fault, &conditions, remark.as_deref())
+        let words = [fault].into_iter().chain(conditions).cloned().chain(mode(event)).collect::<Vec<_>>().join(" ");
+        let remark = remark.as_ref().map_or(String::new(), |remark| format!(" {remark}"));
+        Self::new(&format!("{subject} {words}"), format!("{}: {words}{remark}", name(event.step.instruction)))
     }
 
     /// For the steps that a fault needs. Many sequences reach one bug, so only the kind of the rarest other step counts.
     pub fn of_sequence(symptom: &Symptom, mismatch: &Mismatch, events: &[Event]) -> Self {
+        let Symptom { subject, fault, .. } = symptom;
         if let Kind::Assertion(failure) = &mismatch.kind {
-            let Self { id, title } = Self::new("", "", &symptom.fault, &[], None);
-            return Self { id: format!("{id}-{}", short_hash(&source_line(failure))), title };
+            return Self::new(&format!("{fault} {}", short_hash(&source_line(failure))), fault.clone());
         }
         if is_diffuse(&mismatch.kind) {
             // Where only the end state shows, every fault needs a store.
-            let is_witness = |event: &&Event| events.len() > 1 && event.step.store.is_some();
-            let suspect = events
-                .iter()
-                .filter(|event| !is_witness(event))
-                .chain(events)
-                .min_by_key(|event| (is_witness(event), kind_of(event)));
-            let instruction = suspect.map(|event| event.step.instruction);
-            return Self::new(
-                instruction.map_or("", family),
-                &instruction.map_or(String::new(), name),
-                &symptom.fault,
-                &[],
-                None,
+            let suspect = events.iter().min_by_key(|event| (event.step.store.is_some(), kind_of(event)));
+            return suspect.map(|event| event.step.instruction).map_or_else(
+                || Self::new(fault, fault.clone()),
+                |suspect| Self::new(&format!("{} {fault}", family(suspect)), format!("{}: {fault}", name(suspect))),
             );
         }
+
         let victim = events.iter().rposition(|event| event.step.instruction == mismatch.at.instruction);
         let others = events.iter().enumerate().filter(|(index, _)| Some(*index) != victim);
-        let context = others.map(|(index, event)| (kind_of(event), Some(index) > victim && victim.is_some())).min();
-        let conditions = match context {
-            Some(((_, kind), is_younger)) => vec![format!("{} {kind}", if is_younger { "before" } else { "after" })],
+        let [key, words] = match others.min_by_key(|(_, event)| kind_of(event)) {
+            Some((index, other)) => {
+                let order = if victim.is_some_and(|victim| index > victim) { "before" } else { "after" };
+                let has_come_back = events.iter().any(|event| event.step.privilege < mismatch.at.privilege);
+                let (_, kind) = if has_come_back { RETURN } else { kind_of(other) };
+                let step = match other.step.csr_write {
+                    Some(write) => format!("a write of {}", write.csr),
+                    None => other.step.instruction.mnemonic().to_owned(),
+                };
+                [kind.to_owned(), [step].into_iter().chain(mode(other)).collect::<Vec<_>>().join(" ")]
+                    .map(|words| format!(" {order} {words}"))
+            }
             None => {
-                let bit = wrong_bit(mismatch)
-                    .filter(|_| symptom.fault == "wrong value read")
-                    .map(|bit| format!("in bit {bit}"));
-                bit.into_iter().chain(events.first().and_then(mode)).collect()
+                let bit =
+                    wrong_bit(mismatch).filter(|_| fault == "wrong value read").map(|bit| format!("in bit {bit}"));
+                let words: String =
+                    bit.into_iter().chain(events.first().and_then(mode)).map(|words| format!(" {words}")).collect();
+                [words.clone(), words]
             }
         };
-        Self::new(&symptom.subject, &name(mismatch.at.instruction), &symptom.fault, &conditions, None)
+        Self::new(&format!("{subject} {fault}{key}"), format!("{}: {fault}{words}", name(mismatch.at.instruction)))
     }
 }
 
@@ -85,10 +83,12 @@ fn mode(event: &Event) -> Option<String> {
     (event.step.privilege != Privilege::Machine).then(|| format!("in {}-mode", event.step.privilege.letter()))
 }
 
+const RETURN: (u8, &str) = (0, "a change of mode");
+
 /// The words for a step, after a rank that puts rare kinds first.
 fn kind_of(event: &Event) -> (u8, &'static str) {
     match event.step.instruction.unit() {
-        _ if is_return(event) => (0, "a return from a trap"),
+        _ if is_return(event) => RETURN,
         _ if event.step.trap.is_some() => (1, "a trap"),
         _ if event.step.csr_write.is_some() => (2, "a CSR write"),
         Some(Unit::Atomic) => (3, "an atomic"),

@@ -215,6 +215,8 @@ impl Experiments<'_, '_> {
     }
 
     fn find_special_operands(&mut self, mut event: Event, opcode: &'static Opcode, mismatch: &Mismatch) -> Outcome {
+        let plainer = (0..2).filter(|&mode| Some(mode) < mismatch.rounding).map(|mode| rounding_in(&event, mode));
+        event = plainer.collect::<Vec<_>>().into_iter().find(|plainer| self.shows(plainer).is_some()).unwrap_or(event);
         let (instruction, profile) = (event.step.instruction, self.trials.profile);
         let (mut needed, common_bits) = (Vec::new(), self.common_bits);
         let wrong_bit = |found: &Mismatch| {
@@ -266,9 +268,7 @@ impl Experiments<'_, '_> {
     fn needed_rounding(&mut self, event: &Event, fails: fn(&mut Self, &Event) -> Option<Mismatch>) -> Option<String> {
         let instruction = event.step.instruction;
         let mode = ROUNDING.get(instruction.rounding(0).filter(|&mode| mode != 0)? as usize)?;
-        let nearest =
-            with(event, instruction.with(Operand::Rounding, 0), event.sources.iter().map(|&(_, value)| value));
-        fails(self, &nearest).is_none().then(|| format!("when rounding {mode}"))
+        fails(self, &rounding_in(event, 0)).is_none().then(|| format!("when rounding {mode}"))
     }
 
     fn last_place(&self, mismatch: &Mismatch) -> Option<String> {
@@ -304,6 +304,14 @@ fn renamed(instruction: Instruction, rounding: Option<u64>) -> Instruction {
         Operand::Rounding => instruction.with(operand, rounding.unwrap_or(0) as i64),
         _ => instruction,
     })
+}
+
+fn rounding_in(event: &Event, mode: u64) -> Event {
+    with(
+        event,
+        event.step.instruction.with(Operand::Rounding, mode as i64),
+        event.sources.iter().map(|&(_, value)| value),
+    )
 }
 
 /// The step with another instruction, and these values in its sources.

@@ -77,7 +77,8 @@ pub fn choose(
         for check in candidates(&writer, mismatch).into_iter().map(Some).chain([None]) {
             let draft = writer.write(check)?;
             let history = harness.history(&draft.image, &[], &[], steps);
-            let seen = history.iter().find(|event| event.step.pc == draft.comparison).map(|event| event.sources[0].1);
+            let seen =
+                history.iter().find(|event| Some(event.step.pc) == draft.comparison).map(|event| event.sources[0].1);
             let standalone = writer.write(check.zip(seen).map(|(check, expected)| Check { expected, ..check }))?;
             let image = &standalone.image;
             if !plain.passes(image, steps) {

@@ -46,7 +46,7 @@ pub struct Standalone {
     /// The options with which the GNU linker puts the text where the image is.
     pub link_options: String,
     /// The branch whose first operand is the value that is checked.
-    pub comparison: u64,
+    pub comparison: Option<u64>,
 }
 
 pub struct Writer<'a> {
@@ -254,11 +254,11 @@ impl Writer<'_> {
     }
 
     /// Returns the address of the comparison.
-    fn ending(&self, code: &mut Assembly, check: Option<Check>) -> Result<u64> {
+    fn ending(&self, code: &mut Assembly, check: Option<Check>) -> Result<Option<u64>> {
         let (tohost, [seen, other, verdict]) = (self.profile.data.base, self.temporaries());
         let (a, b) = (i64::from(seen), i64::from(other));
         let load = if self.program.xlen == Xlen::Rv64 { &op::LD } else { &op::LW };
-        let mut comparison = 0;
+        let mut comparison = None;
         if let Some(Check { observation, mask, expected, allows_zero }) = check {
             match observation {
                 Observation::X(reg) if reg == self.program.scratch => {
@@ -287,7 +287,7 @@ impl Writer<'_> {
             }
             code.li(other, expected, "the right value");
             code.li(verdict, 1, "pass");
-            comparison = code.here();
+            comparison = Some(code.here());
             if allows_zero {
                 code.op(op::BEQ.with([a, 0, 12]), "zero is legal too");
             }

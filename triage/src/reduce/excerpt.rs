@@ -170,13 +170,26 @@ impl Writer<'_> {
             self.program.extensions.push(Extension::A);
         }
 
-        let nop = op::ADDI.with([0, 0, 0]);
         match instruction.unit() {
             _ if is_return(event) => {
                 let from = if instruction.is(&op::MRET) { Privilege::Machine } else { Privilege::Supervisor };
                 self.go_down(from, event.next_privilege);
             }
-            Some(Unit::Branch) => self.push(Item::Skip { branch: instruction, shadow: nop }),
+            // Software can then see which way it went.
+            Some(Unit::Branch) => {
+                let scratch = self.program.scratch;
+                self.push(Item::Skip {
+                    branch: instruction,
+                    shadow: op::XORI.with([scratch.into(), scratch.into(), 1]),
+                });
+                self.known[scratch.index()] = Known::Unknown;
+            }
+            _ if instruction.is(&op::JALR) && event.step.trap.is_none() => {
+                let (base, offset) = (instruction.reg(Operand::Base), instruction.get(Operand::Immediate));
+                let odd = event.sources[0].1.wrapping_add_signed(offset) & 1;
+                self.push(Item::Address { rd: base, target: Target::End, addend: odd as i16 - offset as i16 });
+                self.push(Item::Instruction(instruction));
+            }
             _ if instruction.is(&op::JAL) => self.push(Item::Instruction(instruction.with(Operand::JumpOffset, 4))),
             // c.nop fills the word.
             _ if instruction.length() == 2 && event.step.trap.is_none() => {

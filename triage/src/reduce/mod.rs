@@ -58,7 +58,8 @@ pub fn isolate(
             None => length *= 4,
         }
     };
-    if events.len() > 1 {
+    // A fault that start-up already shows needs no step at all.
+    if events.len() > 1 || !image.bounds.as_ref().is_none_or(|bounds| bounds.block_at(victim_pc).is_some()) {
         let mut is_enough = |events: &[Event]| trials.shows(&excerpts.program(events)).is_some();
         events = shrink(events, &mut is_enough);
         if let Some(explicit) =
