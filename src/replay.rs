@@ -83,8 +83,11 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         }
         results.push(result);
     }
-    for (folder, finding) in &findings {
-        let result = Rechecked::run(&mut harness, folder, finding, &known)?;
+    let symptoms: Vec<_> = findings.iter().map(|(_, finding)| finding.symptom.clone()).collect();
+    for (folder, mut finding) in findings {
+        // Fixing one bug can uncover another in the same instruction, which has its own folder.
+        finding.other_symptoms.extend_from_slice(&symptoms);
+        let result = Rechecked::run(&mut harness, &folder, &finding, &known)?;
         if !arguments.json {
             writeln!(out, "{:<11}{}\n{:11}{result}", result.state.name(), folder.display(), "")?;
         }

@@ -44,6 +44,7 @@ pub struct Bounds {
     pub handlers: Vec<Range<u64>>,
     /// Each block's addresses and number, by address.
     pub blocks: Vec<(Range<u64>, usize)>,
+    /// Without `tohost` and the scaffolding's tables.
     pub data: Range<u64>,
 }
 

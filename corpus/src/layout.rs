@@ -136,7 +136,7 @@ impl<'a> Layout<'a> {
                 scaffolding: text.address..self.code_address(0),
                 handlers: self.handlers(program).map(|(_, start)| start..start + HANDLER_BYTES).collect(),
                 blocks: ranges,
-                data: data.address..data_end,
+                data: data_start..data_end,
             }),
             segments,
         })

@@ -301,6 +301,7 @@ fn renamed(instruction: Instruction, rounding: Option<u64>) -> Instruction {
         Operand::Rs1 | Operand::Fs1 => instruction.with(operand, Reg::from(11)),
         Operand::Rs2 | Operand::Fs2 => instruction.with(operand, Reg::from(12)),
         Operand::Fs3 => instruction.with(operand, Reg::from(13)),
+        Operand::BranchOffset => instruction.with(operand, 8),
         Operand::Rounding => instruction.with(operand, rounding.unwrap_or(0) as i64),
         _ => instruction,
     })

@@ -11,7 +11,7 @@ use crate::experiments::with;
 use crate::reduce::{Excerpts, Trials};
 use crate::symptom::is_diffuse;
 
-/// Longer sequences are left as they are.
+/// Of a longer sequence, the earlier steps are left as they are.
 const MAX_STEPS: usize = 8;
 
 /// `events` show `mismatch`. Returns the plainest form of them and its mismatch, whose symptom `trials` then has.
@@ -21,12 +21,18 @@ pub fn plainest(
     mut mismatch: Mismatch,
     trials: &mut Trials,
 ) -> (Vec<Event>, Mismatch) {
-    if events.len() > MAX_STEPS || is_diffuse(&mismatch.kind) {
-        return (events, mismatch);
+    let victim = events.iter().rposition(|event| event.step.instruction == mismatch.at.instruction);
+    let Some(mut victim) = victim.filter(|_| !is_diffuse(&mismatch.kind)) else { return (events, mismatch) };
+    // The other steps may only have made the excerpt write an operand anew, just before it is read.
+    let pairs =
+        events[victim].sources.iter().filter(|(register, _)| events.len() > 1 && matches!(register.index(), 1..32));
+    let pairs: Vec<_> =
+        pairs.map(|&source| vec![as_move(&events[victim], Some(source), &events), events[victim].clone()]).collect();
+    for pair in pairs {
+        if let Some(found) = trials.shows(&excerpts.program(&pair)).filter(|found| has_same_values(found, &mismatch)) {
+            (events, mismatch, victim) = (pair, found, 1);
+        }
     }
-    let Some(victim) = events.iter().rposition(|event| event.step.instruction == mismatch.at.instruction) else {
-        return (events, mismatch);
-    };
     if let Some(csr) = mismatch.at.instruction.csr() {
         let mut candidate = events.clone();
         candidate[victim] = with(&events[victim], op::CSRRS.with([10, csr.into(), 0]), [0].into_iter());
@@ -50,14 +56,19 @@ pub fn plainest(
             (events, mismatch) = (candidate, found);
         }
     }
-    for index in (0..events.len()).filter(|&index| index != victim) {
+    for index in (events.len().saturating_sub(MAX_STEPS)..events.len()).filter(|&index| index != victim) {
         let mut candidate = events.clone();
-        candidate[index] = as_move(&events[index], &events);
+        candidate[index] = as_move(&events[index], events[index].result, &events);
         if let Some(found) = trials.shows(&excerpts.program(&candidate)) {
             (events, mismatch) = (candidate, found);
         }
     }
     (events, mismatch)
+}
+
+/// Addresses of code differ from one excerpt to another.
+fn has_same_values(a: &Mismatch, b: &Mismatch) -> bool {
+    a.kind == b.kind || matches!(a.kind, Kind::NextPc { .. })
 }
 
 fn plain(event: &Event, instruction: Instruction, values: [u64; 2], result: u64) -> Event {
@@ -82,8 +93,8 @@ fn as_addition(event: &Event) -> Option<Event> {
     (add != op::ADD.with([10, 0, 0])).then(|| plain(event, add, values, values[0].wrapping_add(values[1])))
 }
 
-/// An `addi` that gives the same integer result, from a register that the sequence does not use.
-fn as_move(event: &Event, events: &[Event]) -> Event {
+/// An `addi` that gives an integer `result`, from a register that the sequence does not use.
+fn as_move(event: &Event, result: Option<(Register, u64)>, events: &[Event]) -> Event {
     let is_used = |reg: Reg| {
         events
             .iter()
@@ -91,7 +102,7 @@ fn as_move(event: &Event, events: &[Event]) -> Event {
             .any(|(used, _)| *used == Register::X(reg))
     };
     let spare = (1..16).map(Reg::from).find(|&reg| !is_used(reg)).unwrap_or(Reg::RA);
-    match event.result {
+    match result {
         Some((Register::X(rd), value)) => plain(event, op::ADDI.with([rd.into(), spare.into(), 0]), [value, 0], value),
         _ => plain(event, op::ADDI.with([0, 0, 0]), [0; 2], 0),
     }

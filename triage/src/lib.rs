@@ -6,6 +6,7 @@
 //!
 //! Knows nothing of learning.
 
+mod case;
 mod cause;
 mod crashes;
 mod diagnosis;
@@ -21,8 +22,9 @@ mod reduce;
 mod symptom;
 mod wave;
 
+pub use case::Case;
 pub use crashes::{Crashes, Finding};
-pub use diagnosis::{Case, Triage};
+pub use diagnosis::Triage;
 pub use evidence::SelfCheck;
 pub use explain::Explanation;
 pub use junit::{JunitCase, JunitVerdict, write_junit};

@@ -36,12 +36,22 @@ impl<'a> Excerpts<'a> {
     /// The step as an excerpt can hold it, if an excerpt needs it. Its access to memory moves into the data.
     pub fn prepare(&self, event: &Event, image: &Image, is_victim: bool) -> Option<Event> {
         let is_scaffolding = image.bounds.as_ref().is_some_and(|bounds| bounds.block_at(event.step.pc).is_none());
-        let only_goes_on = event.step.instruction.unit() == Some(Unit::Jump) || event.step.instruction.is(&op::AUIPC);
+        let only_goes_on =
+            event.step.instruction.unit() == Some(Unit::Jump) && event.result.is_none_or(|(rd, _)| rd.index() == 0);
         let was_fetched = event.step.trap.is_none_or(|trap| trap.cause.has_instruction());
         if !is_victim && (is_scaffolding || only_goes_on || !was_fetched) {
             return None;
         }
         let mut event = event.clone();
+        event.step.instruction = match event.step.instruction {
+            branch if branch.unit() == Some(Unit::Branch) => branch.with(Operand::BranchOffset, 8),
+            jump if jump.is(&op::JAL) => jump.with(Operand::JumpOffset, 4),
+            jump if jump.is(&op::JALR) && !is_victim => {
+                event.sources.clear();
+                op::JAL.with([jump.get(Operand::Rd), 4])
+            }
+            other => other,
+        };
         let Some(access) = event.step.load.or(event.step.store) else { return Some(event) };
         let (data, bytes) = (self.layout.data_address(0), u64::from(self.empty.data_bytes).max(8));
         let is_ram = self.profile.region(access.address, 1).is_some_and(|region| region.kind == RegionKind::Ram);
@@ -190,7 +200,6 @@ impl Writer<'_> {
                 self.push(Item::Address { rd: base, target: Target::End, addend: odd as i16 - offset as i16 });
                 self.push(Item::Instruction(instruction));
             }
-            _ if instruction.is(&op::JAL) => self.push(Item::Instruction(instruction.with(Operand::JumpOffset, 4))),
             // c.nop fills the word.
             _ if instruction.length() == 2 && event.step.trap.is_none() => {
                 self.push(Item::Instruction(isa::Instruction(instruction.0 | 1 << 16)));
@@ -198,8 +207,9 @@ impl Writer<'_> {
             _ => self.push(Item::Instruction(instruction)),
         }
         if let Some((register, value)) = event.result.filter(|(register, _)| register.index() != 0) {
-            // What a CSR holds depends on steps that may have been left out.
-            let is_sure = instruction.csr().is_none() && instruction.length() == 4;
+            // What a CSR holds depends on steps that may have been left out, and a link or `auipc` on the address.
+            let is_sure =
+                !matches!(instruction.unit(), None | Some(Unit::Csr | Unit::Jump)) && !instruction.is(&op::AUIPC);
             self.known[register.index()] = if is_sure { Known::Value(value) } else { Known::Unknown };
         }
         if let Some(trap) = event.step.trap {
