@@ -17,6 +17,13 @@ pub struct Image {
     pub bounds: Option<Bounds>,
 }
 
+impl Image {
+    /// Whether `pc` is in the program's own instructions. In an ELF, all are.
+    pub fn is_own(&self, pc: u64) -> bool {
+        self.bounds.as_ref().is_none_or(|bounds| bounds.block_at(pc).is_some())
+    }
+}
+
 #[derive(Clone, Debug, Deserialize, Hash, PartialEq, Eq, Serialize)]
 pub struct Segment {
     pub address: u64,

@@ -72,7 +72,7 @@ fn each_of_picorv32_s_test_bugs_is_caught() {
             &[("[RISCV_FORMAL", &format!("[RISCV_FORMAL, PICORV32_TESTBUG_00{bug}"))],
         );
         let titles = fuzz(folder.path(), "--target my.yaml --programs 2", &bug.to_string());
-        assert!(titles.iter().any(|title| title.contains(fault)), "bug {bug}: {titles:?}");
+        assert!(titles.len() <= 2 && titles.iter().any(|title| title.contains(fault)), "bug {bug}: {titles:?}");
     }
 }
 

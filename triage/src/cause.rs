@@ -38,6 +38,12 @@ impl Cause {
         Self::new(&format!("{subject} {words}"), format!("{}: {words}{remark}", name(event.step.instruction)))
     }
 
+    pub fn of_any_instruction(symptom: &Symptom, mismatch: &Mismatch) -> Self {
+        let bit = wrong_bit(mismatch).map_or(String::new(), |bit| format!(" in bit {bit}"));
+        let title = format!("any instruction: {}{bit}", symptom.fault);
+        Self::new(&title, title.clone())
+    }
+
     /// For the steps that a fault needs. Many sequences reach one bug, so only the kind of the rarest other step counts.
     pub fn of_sequence(symptom: &Symptom, mismatch: &Mismatch, events: &[Event]) -> Self {
         let Symptom { subject, fault, .. } = symptom;

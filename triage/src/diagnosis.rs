@@ -11,7 +11,7 @@ use crate::Case;
 use crate::cause::Cause;
 use crate::evidence::{self, Evidence, PlainSpike};
 use crate::experiments::Experiments;
-use crate::hazard::plainest;
+use crate::hazard::{any_instruction, plainest};
 use crate::reduce::{Excerpts, Trials, blank_instructions, drop_items, isolate, simplify};
 use crate::symptom::{Symptom, is_diffuse};
 
@@ -94,6 +94,13 @@ impl Triage {
     fn by_excerpt(&self, case: &Case, history: &[Event], mismatch: &Mismatch, trials: &mut Trials) -> Option<Reduced> {
         trials.skips_ending = !is_diffuse(&mismatch.kind);
         let excerpts = &Excerpts::new(&self.profile, case.program(), case.image.bus_seed, history.first()?);
+        let test_case = |events: &[Event]| TestCase::Generated(Box::new(excerpts.program(events)));
+        if let Some(addi) =
+            history.get(mismatch.step).and_then(|victim| any_instruction(excerpts, victim, mismatch, trials))
+        {
+            let cause = Cause::of_any_instruction(&trials.symptom, mismatch);
+            return Some(Reduced { cause, test_case: test_case(&[addi]), keeps_operands: false });
+        }
         let events = isolate(excerpts, &case.image, history, mismatch, trials)?;
         let found = trials.shows(&excerpts.program(&events))?;
         let is_lone =
@@ -107,7 +114,7 @@ impl Triage {
                 (Cause::of_sequence(&trials.symptom, &found, &events), events, false)
             }
         };
-        Some(Reduced { cause, test_case: TestCase::Generated(Box::new(excerpts.program(&events))), keeps_operands })
+        Some(Reduced { cause, test_case: test_case(&events), keeps_operands })
     }
 
     fn in_place(&self, case: &Case, history: &[Event], mismatch: &Mismatch, trials: &mut Trials) -> Result<Reduced> {
@@ -124,7 +131,7 @@ impl Triage {
             return Ok(reduced);
         }
         trials.skips_ending = false;
-        let is_own = |pc| left.image.bounds.as_ref().is_none_or(|bounds| bounds.block_at(pc).is_some());
+        let is_own = |pc| left.image.is_own(pc);
         events.truncate(
             events
                 .iter()

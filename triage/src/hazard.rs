@@ -1,15 +1,19 @@
-//! Puts plain instructions in the place of those of a sequence, where that keeps the fault.
+//! Puts plain instructions in the place of a program's own, where that keeps the fault.
 //!
 //! A fault in forwarding hits every instruction that reads a fresh result, and shows as a wrong
-//! result, branch or store. With `add` in their place, these are one finding.
+//! result, branch or store. With `add` in their place, these are one finding. So are the many faces
+//! of a fault in the register file.
+
+use std::collections::HashSet;
+use std::mem::discriminant;
 
 use harness::{Event, Kind, Mismatch};
-use isa::{Instruction, Operand, Reg, Register, op};
+use isa::{Instruction, Operand, Privilege, Reg, Register, op};
 
 use crate::Symptom;
 use crate::experiments::with;
 use crate::reduce::{Excerpts, Trials};
-use crate::symptom::is_diffuse;
+use crate::symptom::{family, is_diffuse};
 
 /// Of a longer sequence, the earlier steps are left as they are.
 const MAX_STEPS: usize = 8;
@@ -64,6 +68,30 @@ pub fn plainest(
         }
     }
     (events, mismatch)
+}
+
+/// An `addi` that goes wrong just as `victim` did in `mismatch`, if other plain instructions do too.
+/// `trials` then has its symptom.
+pub fn any_instruction(excerpts: &Excerpts, victim: &Event, mismatch: &Mismatch, trials: &mut Trials) -> Option<Event> {
+    let error = |mismatch: &Mismatch| match mismatch.kind {
+        Kind::Result { register: Register::X(_), expected, actual } | Kind::NextPc { expected, actual } => {
+            Some((discriminant(&mismatch.kind), expected ^ actual))
+        }
+        Kind::Destination { .. } => Some((discriminant(&mismatch.kind), 0)),
+        _ => None,
+    };
+    let wanted = error(mismatch)?;
+    let mut addi = as_move(victim, victim.result, std::slice::from_ref(victim));
+    addi.step.privilege = Privilege::Machine;
+    let ori = Instruction(addi.step.instruction.0 | op::ORI.bits);
+    let ori = with(&addi, ori, addi.sources.iter().map(|&(_, value)| value));
+    let mut alike = trials.mismatches(&excerpts.program(&[addi.clone(), ori]));
+    alike.retain(|found| error(found) == Some(wanted));
+    let families: HashSet<_> = alike.iter().map(|found| family(found.at.instruction)).collect();
+    let plainest =
+        alike.iter().min_by_key(|found| !found.at.instruction.is(&op::ADDI)).filter(|_| families.len() > 1)?;
+    trials.symptom = Symptom::all(plainest, trials.profile).swap_remove(0);
+    Some(addi)
 }
 
 /// Addresses of code differ from one excerpt to another.

@@ -40,7 +40,7 @@ pub fn gather(triage: &mut Triage, harness: &mut Harness, original: &Case, diagn
             (store.sources.clone(), store.core.map_or(mismatch.cycle, |core| core.cycle));
     }
     let mismatch = &mismatch;
-    let is_in_block = |pc| case.image.bounds.as_ref().is_none_or(|bounds| bounds.block_at(pc).is_some());
+    let is_in_block = |pc| case.image.is_own(pc);
     let first = history.iter().position(|event| is_in_block(event.step.pc)).unwrap_or(0).min(mismatch.step);
     let last = history.iter().rposition(|event| is_in_block(event.step.pc)).unwrap_or(0).max(mismatch.step);
     let last = if case.image.bounds.is_some() { last } else { mismatch.step + YOUNGER_STEPS };

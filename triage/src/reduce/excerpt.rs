@@ -35,7 +35,7 @@ impl<'a> Excerpts<'a> {
 
     /// The step as an excerpt can hold it, if an excerpt needs it. Its access to memory moves into the data.
     pub fn prepare(&self, event: &Event, image: &Image, is_victim: bool) -> Option<Event> {
-        let is_scaffolding = image.bounds.as_ref().is_some_and(|bounds| bounds.block_at(event.step.pc).is_none());
+        let is_scaffolding = !image.is_own(event.step.pc);
         let only_goes_on =
             event.step.instruction.unit() == Some(Unit::Jump) && event.result.is_none_or(|(rd, _)| rd.index() == 0);
         let was_fetched = event.step.trap.is_none_or(|trap| trap.cause.has_instruction());

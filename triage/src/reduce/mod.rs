@@ -59,7 +59,7 @@ pub fn isolate(
         }
     };
     // A fault that start-up already shows needs no step at all.
-    if events.len() > 1 || !image.bounds.as_ref().is_none_or(|bounds| bounds.block_at(victim_pc).is_some()) {
+    if events.len() > 1 || !image.is_own(victim_pc) {
         let mut is_enough = |events: &[Event]| trials.shows(&excerpts.program(events)).is_some();
         events = shrink(events, &mut is_enough);
         if let Some(explicit) =
