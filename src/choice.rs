@@ -14,9 +14,9 @@ pub const BUNDLED: &[(&str, &[(&str, &str)])] = include!(concat!(env!("OUT_DIR")
 
 #[derive(Args)]
 pub struct Choice {
-    /// A bundled core, or a manifest of your own
-    #[arg(long, value_name = "NAME|FILE.yaml", default_value = "rocket")]
-    pub target: PathBuf,
+    /// A bundled core, or a manifest of your own [default: rocket]
+    #[arg(long, value_name = "NAME|FILE.yaml")]
+    pub target: Option<PathBuf>,
     #[command(flatten)]
     pub build: Build,
 }
@@ -49,11 +49,12 @@ impl Choice {
         let Build { config, metrics, assertions } = &self.build;
         let config = config.as_deref().map(Config::read).transpose()?.unwrap_or_default();
         let cache = Cache::of_user()?;
-        let given = self.target.to_string_lossy();
+        let target = self.target.as_deref().unwrap_or(Path::new("rocket"));
+        let given = target.to_string_lossy();
         let (mut manifest, name) = match BUNDLED.iter().find(|(name, _)| name.eq_ignore_ascii_case(&given)) {
             Some((name, files)) => (unpack(files, &cache)?, (*name).to_owned()),
-            None if given.contains(['.', '/']) || self.target.is_file() => {
-                (Manifest::read(&self.target)?, std::path::absolute(&self.target)?.to_string_lossy().into_owned())
+            None if given.contains(['.', '/']) || target.is_file() => {
+                (Manifest::read(target)?, std::path::absolute(target)?.to_string_lossy().into_owned())
             }
             None => {
                 let names: Vec<_> = BUNDLED.iter().map(|(name, _)| *name).collect();

@@ -58,10 +58,19 @@ struct Replayed {
 }
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
-    let (target, known) = (arguments.choice.read()?, arguments.judging.read()?);
-    let load = |file: &Path| arguments.running.load(file, &target.manifest);
+    let (mut target, known) = (arguments.choice.read()?, arguments.judging.read()?);
     let (folders, files): (Vec<_>, Vec<_>) = arguments.files.iter().cloned().partition(|path| path.is_dir());
     let findings: Vec<_> = folders.iter().map(|folder| findings_in(folder)).collect::<Result<Vec<_>>>()?.concat();
+    // On the wrong model every finding would look fixed.
+    for (folder, Finding { target: own, .. }) in &findings {
+        ensure!(
+            arguments.choice.target.is_some() || *own == target.manifest.name,
+            "{} was found on {own}; give --target",
+            folder.display()
+        );
+    }
+    target.manifest.rtl.assertions |= findings.iter().any(|(_, finding)| finding.needs_assertions());
+    let load = |file: &Path| arguments.running.load(file, &target.manifest);
     let programs: Vec<_> =
         files.iter().cloned().chain(findings.iter().map(|(folder, _)| folder.join("reduced"))).collect();
     // A bad file should not show only after a build, or after an hour of good ones.

@@ -73,11 +73,11 @@ pub fn run(action: Action) -> Result<ExitCode> {
             }
         }
         Action::Build(Named { target, build }) => {
-            write!(out, "{}", porting::points_table(&Choice { target, build }.read()?.build()?))?;
+            write!(out, "{}", porting::points_table(&Choice { target: Some(target), build }.read()?.build()?))?;
         }
         Action::New(arguments) => new(&arguments)?,
         Action::Check(Named { target, build }) => {
-            let target = Choice { target, build }.read()?;
+            let target = Choice { target: Some(target), build }.read()?;
             if !porting::check(&target.build()?, &target.manifest.interrupts, &mut out)? {
                 return Ok(ExitCode::from(COULD_NOT_RUN));
             }

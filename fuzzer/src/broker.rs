@@ -27,6 +27,8 @@ const LOG_PERIOD: Duration = Duration::from_secs(30);
 /// How long after Ctrl-C a worker may take to finish its program. One takes a quarter of a second on Rocket.
 const GRACE: Duration = Duration::from_secs(2);
 
+const WAVES_TO_COME: &str = "Some findings have no waveform yet; the next run in this folder adds them.";
+
 #[derive(Clone)]
 struct Worker {
     /// What it has not yet been sent.
@@ -134,7 +136,7 @@ impl<'a> Broker<'a> {
         while !self.findings.waves.close() {
             if is_late() {
                 drop(waiting);
-                eprintln!("Some findings have no waveform yet; the next run in this folder adds them.");
+                eprintln!("{WAVES_TO_COME}");
                 break;
             }
             std::thread::sleep(Duration::from_millis(20));
@@ -244,6 +246,13 @@ impl<'a> Broker<'a> {
     }
 
     fn save(&mut self) -> Result<Summary> {
+        // The rest of a finding is sound without its waveform, so the campaign goes on.
+        match self.findings.waves.failure() {
+            // Ctrl-C has reached the compiler too.
+            Some(_) if self.interrupted.load(Ordering::Relaxed) => self.status.suspend(|| eprintln!("{WAVES_TO_COME}")),
+            Some(error) => self.status.suspend(|| eprintln!("warning: this run makes no more waveforms: {error:#}")),
+            None => {}
+        }
         let waves = self.findings.waves.spent();
         self.checkpoint.counts.cpu_seconds += self.meter.lap() - waves.building;
         self.checkpoint.counts.time.triage += waves.recording;

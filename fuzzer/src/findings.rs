@@ -31,7 +31,9 @@ impl Findings {
         for (path, finding) in stored {
             let Some(harness) = &mut harness else { break };
             let state = Rechecked::run(harness, &path, &finding, &campaign.known)?.state;
-            if finding.reproduces != (state == State::Remains) {
+            if state == State::Incomplete {
+                eprintln!("Cannot be checked on this model: {}", finding.title);
+            } else if finding.reproduces != (state == State::Remains) {
                 eprintln!(
                     "{}: {}",
                     if finding.reproduces { "No longer reproduces" } else { "Reproduces again" },

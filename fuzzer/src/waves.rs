@@ -21,7 +21,7 @@ pub struct Waves {
     /// Until the thread takes it. `None` from the start if no waveforms are wanted.
     core: Option<Core>,
     orders: Option<Sender<PathBuf>>,
-    thread: Option<JoinHandle<()>>,
+    thread: Option<JoinHandle<Result<()>>>,
     spent: Arc<Mutex<Spent>>,
 }
 
@@ -34,11 +34,9 @@ impl Waves {
         if let Some(core) = self.core.take() {
             let ((orders, inbox), spent) = (mpsc::channel(), Arc::clone(&self.spent));
             self.orders = Some(orders);
-            // The rest of a finding is sound without its waveform, so a failure here does not stop the campaign.
-            let warn = |error| eprintln!("warning: findings get no {WAVE} in this run: {error:#}");
-            self.thread = Some(std::thread::spawn(move || serve(&core, &inbox, &spent).unwrap_or_else(warn)));
+            self.thread = Some(std::thread::spawn(move || serve(&core, &inbox, &spent)));
         }
-        // If the thread has ended, it has said why.
+        // If the thread has ended, `failure` says why.
         let _ = self.orders.as_ref().map(|orders| orders.send(folder));
     }
 
@@ -46,6 +44,11 @@ impl Waves {
     pub fn close(&mut self) -> bool {
         self.orders = None;
         self.thread.as_ref().is_none_or(JoinHandle::is_finished)
+    }
+
+    /// Why the thread has given up, once.
+    pub fn failure(&mut self) -> Option<anyhow::Error> {
+        self.thread.take_if(|thread| thread.is_finished())?.join().ok()?.err()
     }
 
     /// Since the last call.

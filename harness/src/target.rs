@@ -63,6 +63,7 @@ pub struct Tools {
 pub struct Core {
     pub name: String,
     pub description: String,
+    pub assertions: bool,
     pub profile: Profile,
     pub model: BuiltModel,
     pub spike: Spike,
@@ -142,6 +143,7 @@ impl Manifest {
             Ok(Core {
                 name: self.name.clone(),
                 description: self.description.clone(),
+                assertions: self.rtl.assertions,
                 profile: self.profile.clone(),
                 model,
                 spike,

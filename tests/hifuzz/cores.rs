@@ -84,6 +84,7 @@ fn rocket_s_tilelink_monitors_accept_the_bus_model_and_catch_a_wrong_probe() {
     let titles = fuzz(folder.path(), "--target my.yaml --assertions --programs 2", "wrong");
     assert!(titles.iter().any(|title| title.starts_with("assertion fails in freechips")), "{titles:?}");
     let crashes = folder.path().join("wrong/crashes");
+    assert!(run(folder.path(), "replay --target my.yaml wrong").exits(1).out.contains("0 fixed"));
     let id = names_in(&crashes).into_iter().find(|id| id.starts_with("assertion")).unwrap();
     let report = std::fs::read_to_string(crashes.join(id).join("report.md")).unwrap();
     assert!(report.contains("monitor") && report.contains("my.yaml --assertions reduced"), "{report}");

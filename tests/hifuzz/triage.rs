@@ -129,4 +129,5 @@ fn an_elf_that_no_test_case_can_express_keeps_only_the_instructions_that_it_need
     let finding = json(&reduced.join("mstatus-wrong-mpp-read-after-csr-write/finding.json"));
     assert!(finding["reduced_instructions"].as_u64() <= Some(8), "{finding}");
     run(&reduced, "replay --target cva6 .").exits(1);
+    refuses(&reduced, "replay .", &["found on cva6", "--target"]);
 }

@@ -18,6 +18,9 @@ pub struct Finding {
     pub version: u32,
     pub id: String,
     pub title: String,
+    pub target: String,
+    /// Whether the model that showed it had them on.
+    pub assertions: bool,
     #[serde(flatten)]
     pub symptom: Symptom,
     /// The programs that showed it.
@@ -41,6 +44,10 @@ pub struct Finding {
 
 impl Finding {
     pub(crate) const VERSION: u32 = 1;
+
+    pub fn needs_assertions(&self) -> bool {
+        self.assertions && self.symptom.kind == "assertion"
+    }
 
     pub fn is_in(folder: &Path) -> bool {
         folder.join(RECORD).is_file()

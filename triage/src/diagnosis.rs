@@ -35,7 +35,7 @@ pub struct Diagnosis {
     pub(crate) symptom: Symptom,
     /// It has only the instructions that it needs, but may have more set-up.
     pub(crate) reduced: TestCase,
-    pub(crate) original_steps: usize,
+    pub(crate) original: (Mismatch, Symptom),
     keeps_operands: bool,
     skips_ending: bool,
     cpu_seconds: f64,
@@ -84,7 +84,7 @@ impl Triage {
             cycles: trials.cycles + if is_first { history.len() as u64 / STEPS_PER_CYCLE } else { 0 },
             symptom: trials.symptom,
             reduced: reduced.test_case,
-            original_steps: mismatch.step + 1,
+            original: (mismatch.clone(), symptom.clone()),
             keeps_operands: reduced.keeps_operands,
             skips_ending: trials.skips_ending,
             cpu_seconds: cpu_seconds() - started,

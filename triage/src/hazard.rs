@@ -90,8 +90,12 @@ pub fn any_instruction(excerpts: &Excerpts, victim: &Event, mismatch: &Mismatch,
     let families: HashSet<_> = alike.iter().map(|found| family(found.at.instruction)).collect();
     let plainest =
         alike.iter().min_by_key(|found| !found.at.instruction.is(&op::ADDI)).filter(|_| families.len() > 1)?;
-    trials.symptom = Symptom::all(plainest, trials.profile).swap_remove(0);
-    Some(addi)
+    let symptom = std::mem::replace(&mut trials.symptom, Symptom::all(plainest, trials.profile).swap_remove(0));
+    if trials.shows(&excerpts.program(std::slice::from_ref(&addi))).is_some() {
+        return Some(addi);
+    }
+    trials.symptom = symptom;
+    None
 }
 
 /// Addresses of code differ from one excerpt to another.

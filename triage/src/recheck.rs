@@ -16,7 +16,7 @@ pub enum State {
     /// It is gone, but its program shows a mismatch that it did not show before.
     Changed,
     Fixed,
-    /// Its program ends before the instruction at fault.
+    /// Its program ends before the instruction at fault, or it is an assertion and those are off.
     Incomplete,
 }
 
@@ -55,6 +55,7 @@ impl Rechecked {
             state: match (same, new) {
                 (Some(_), _) => State::Remains,
                 (_, Some(_)) => State::Changed,
+                _ if finding.needs_assertions() && !core.assertions => State::Incomplete,
                 _ if has_passed_it => State::Fixed,
                 _ => State::Incomplete,
             },

@@ -14,7 +14,7 @@ const FLAGS: [&str; 5] = ["inexact", "underflow", "overflow", "divide-by-zero", 
 pub const WRONG_RESULT: &str = "wrong result";
 
 /// What stays the same while a program is reduced. It holds no address or value, so it outlasts edits to the RTL.
-#[derive(Clone, Debug, Deserialize, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Deserialize, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Symptom {
     pub kind: String,
     /// A family of instructions or of CSRs. It is empty where the instruction at hand says little.

@@ -8,11 +8,13 @@ pub struct Assembly<'a> {
     profile: &'a Profile,
     pub text: String,
     pub segment: Segment,
+    /// Whether something did not fit before the place of what follows it.
+    pub has_overrun: bool,
 }
 
 impl<'a> Assembly<'a> {
     pub fn new(profile: &'a Profile, address: u64) -> Self {
-        Self { profile, text: String::new(), segment: Segment { address, bytes: Vec::new() } }
+        Self { profile, text: String::new(), segment: Segment { address, bytes: Vec::new() }, has_overrun: false }
     }
 
     pub fn here(&self) -> u64 {
@@ -22,6 +24,7 @@ impl<'a> Assembly<'a> {
     /// Goes on at `address`, under a label if there is one.
     pub fn place(&mut self, address: u64, label: &str) {
         self.text.push('\n');
+        self.has_overrun |= address < self.here();
         if address > self.here() {
             self.line(&format!(".org {:#x}", address - self.segment.address), "", &[]);
             self.segment.put(address, &[]);

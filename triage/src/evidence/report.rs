@@ -6,13 +6,8 @@ use super::SelfCheck;
 use crate::{Finding, Triage};
 
 /// `reduced_from` is the number of instructions that the original had run when it showed the fault.
-/// `source` is the text of `reduced.S`, and the commands that build it.
-pub fn write(
-    finding: &Finding,
-    triage: &Triage,
-    reduced_from: usize,
-    source: Option<&(String, String)>,
-) -> Result<String> {
+/// `source` is the text of `reduced.S`.
+pub fn write(finding: &Finding, triage: &Triage, reduced_from: usize, source: Option<&str>) -> Result<String> {
     let Finding { title, explanation, code, start, reduced_instructions, .. } = finding;
     let mut text = format!(
         "# {title}\n\n\
@@ -39,9 +34,9 @@ pub fn write(
             "`reduced.elf` is the program for another bench of this core. It does not check itself.\n\n".to_owned()
         }
     };
-    if let Some((assembly, build)) = source {
+    if let Some(assembly) = source {
         text += &format!(
-            "<details><summary>Its source, <code>reduced.S</code></summary>\n\n```asm\n{}\n```\n\n```\n{build}\n```\n\n</details>\n\n",
+            "<details><summary>Its source, <code>reduced.S</code></summary>\n\n```asm\n{}\n```\n\n</details>\n\n",
             assembly.trim_end()
         );
     }

@@ -7,7 +7,8 @@ use isa::{Csr, Pmp, Privilege, Profile, Register, Unmapped, Xlen, csr};
 use serde::{Deserialize, Serialize};
 use spike::{Hart, Spike};
 
-use super::standalone::{Check, Observation, Standalone, Writer};
+use super::check::{Check, Observation};
+use super::standalone::{Standalone, Writer};
 
 /// Far more than start-up, the check and a trap at every instruction take.
 const SPARE_STEPS: usize = 1000;
@@ -64,22 +65,23 @@ impl PlainSpike {
     }
 }
 
-/// The first form of the program that passes on plain Spike and not on the core, or else the plainest.
+/// The first form of the program that passes on plain Spike and not on the core, or else the first that passes on both.
 pub fn choose(
     mut writer: Writer,
     mismatch: &Mismatch,
     harness: &mut Harness,
     plain: &mut PlainSpike,
-) -> Result<(Standalone, SelfCheck)> {
+) -> Option<(Standalone, SelfCheck)> {
     let (steps, mut fallback) = (4 * writer.events.len() + SPARE_STEPS, None);
     for is_thorough in [false, true] {
         writer.is_thorough = is_thorough;
         for check in candidates(&writer, mismatch).into_iter().map(Some).chain([None]) {
-            let draft = writer.write(check)?;
+            let Ok(draft) = writer.write(check) else { continue };
             let history = harness.history(&draft.image, &[], &[], steps);
             let seen =
                 history.iter().find(|event| Some(event.step.pc) == draft.comparison).map(|event| event.sources[0].1);
-            let standalone = writer.write(check.zip(seen).map(|(check, expected)| Check { expected, ..check }))?;
+            let check = check.zip(seen).map(|(check, expected)| Check { expected, ..check });
+            let Ok(standalone) = writer.write(check) else { continue };
             let image = &standalone.image;
             if !plain.passes(image, steps) {
                 continue;
@@ -87,9 +89,9 @@ pub fn choose(
             harness.system.start(image);
             let has_stopped = harness.system.run_to_end(image, harness.system.patience() + 100 * history.len() as u64);
             match harness.system.memory().read_u64(image.stop_address) {
-                3 => return Ok((standalone, SelfCheck::Fails)),
+                3 => return Some((standalone, SelfCheck::Fails)),
                 _ if !has_stopped && harness.system.model.failure().is_none() => {
-                    return Ok((standalone, SelfCheck::Hangs));
+                    return Some((standalone, SelfCheck::Hangs));
                 }
                 _ => _ = fallback.get_or_insert(standalone),
             }
@@ -97,7 +99,8 @@ pub fn choose(
     }
     writer.is_thorough = false;
     fallback
-        .map_or_else(|| Ok((writer.write(None)?, SelfCheck::Absent)), |standalone| Ok((standalone, SelfCheck::Passes)))
+        .map(|standalone| (standalone, SelfCheck::Passes))
+        .or_else(|| Some((writer.write(None).ok()?, SelfCheck::Absent)))
 }
 
 /// Where the fault may show, the likeliest first. Nothing is offered that another bug could more easily spoil.

@@ -3,38 +3,18 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use corpus::{FROMHOST, Image, Layout, Program, Target};
 use harness::Event;
 use isa::csr::{self, status};
-use isa::{Csr, Extension, Privilege, Profile, Reg, Register, Xlen, op};
+use isa::{Csr, Extension, Privilege, Profile, Reg, Register, op};
 
 use super::assembly::{Assembly, label};
+use super::check::{Check, Observation, SLOT};
 use crate::symptom;
 
-/// Offsets in the data window, after `tohost` and `fromhost`.
-const SLOT: u64 = 0x80;
-const FLOATS: u64 = 0x88;
-
-/// What software can look at once the test is over.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Observation {
-    X(Reg),
-    /// The word at this offset in the register.
-    F(Reg, i64),
-    /// All ones if reading it traps.
-    Csr(Csr),
-    Word(u64),
-}
-
-#[derive(Clone, Copy)]
-pub struct Check {
-    pub observation: Observation,
-    pub mask: u64,
-    pub expected: u64,
-    /// For `tval`, which may always be zero.
-    pub allows_zero: bool,
-}
+/// An offset in the data window.
+const FLOATS: u64 = SLOT + 8;
 
 pub struct Standalone {
     pub image: Image,
@@ -100,6 +80,7 @@ impl Writer<'_> {
             first_block.get_or_insert(code.text.len() - name.len() - 2);
             program.blocks[number].items.iter().try_for_each(|&item| code.item(item, program, &addresses, &remark))?;
         }
+        ensure!(!code.has_overrun, "start-up does not fit before the trap handlers");
         let data = self.data(&floats, &mut start);
 
         let mut text = format!(
@@ -131,7 +112,7 @@ impl Writer<'_> {
     }
 
     /// Registers that the handlers leave alone.
-    fn temporaries(&self) -> [Reg; 3] {
+    pub(super) fn temporaries(&self) -> [Reg; 3] {
         [5, 6, 7].map(|number| Reg::from(if Reg::from(number) == self.program.scratch { 8 } else { number }))
     }
 
@@ -251,55 +232,6 @@ impl Writer<'_> {
             );
         }
         Ok(floats)
-    }
-
-    /// Returns the address of the comparison.
-    fn ending(&self, code: &mut Assembly, check: Option<Check>) -> Result<Option<u64>> {
-        let (tohost, [seen, other, verdict]) = (self.profile.data.base, self.temporaries());
-        let (a, b) = (i64::from(seen), i64::from(other));
-        let load = if self.program.xlen == Xlen::Rv64 { &op::LD } else { &op::LW };
-        let mut comparison = None;
-        if let Some(Check { observation, mask, expected, allows_zero }) = check {
-            match observation {
-                Observation::X(reg) if reg == self.program.scratch => {
-                    code.op(op::ADDI.with([a, reg.into(), 0]), "where the last trap was")
-                }
-                Observation::X(reg) if reg == seen => {}
-                Observation::X(reg) => code.op(op::ADDI.with([a, reg.into(), 0]), ""),
-                Observation::F(reg, offset) => {
-                    code.la(other, tohost + SLOT, "slot")?;
-                    let store = if self.profile.has(Extension::D) { &op::FSD } else { &op::FSW };
-                    code.op(store.with([reg.into(), 0, b]), "");
-                    code.op(load.with([a, offset, b]), "");
-                }
-                Observation::Csr(csr) => {
-                    code.op(op::ADDI.with([a, 0, -1]), "this stays if the read traps");
-                    code.op(op::CSRRS.with([a, csr.into(), 0]), "");
-                }
-                Observation::Word(address) => {
-                    code.la(other, address, &format!("tohost+{}", address - tohost))?;
-                    code.op(load.with([a, 0, b]), "");
-                }
-            }
-            if mask != u64::MAX {
-                code.li(other, mask, "");
-                code.op(op::AND.with([a, a, b]), "");
-            }
-            code.li(other, expected, "the right value");
-            code.li(verdict, 1, "pass");
-            comparison = Some(code.here());
-            if allows_zero {
-                code.op(op::BEQ.with([a, 0, 12]), "zero is legal too");
-            }
-            code.op(op::BEQ.with([a, b, 8]), "");
-            code.li(verdict, 3, "fail");
-        } else {
-            code.li(verdict, 1, "pass");
-        }
-        code.la(other, tohost, "tohost")?;
-        let stop = Layout::new(self.profile).stop_with(other, verdict.into());
-        stop.into_iter().for_each(|instruction| code.op(instruction, ""));
-        Ok(comparison)
     }
 
     fn data(&self, floats: &[(u64, String)], start: &mut Vec<String>) -> Assembly<'_> {

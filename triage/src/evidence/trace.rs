@@ -3,13 +3,26 @@
 use harness::{Event, Mismatch};
 use isa::Profile;
 
+use crate::Case;
 use crate::explain::{flags, outcomes, result};
+use crate::reduce::YOUNGER_STEPS;
+use crate::symptom::is_diffuse;
 
 /// An ELF that could not be shortened may run for long.
 const MAX_LINES: usize = 10_000;
 
-/// `first` is the number of the first step worth showing.
-pub fn write(history: &[Event], first: usize, mismatches: &[Mismatch], profile: &Profile) -> String {
+/// It leaves out start-up and the ending, unless `fault` is there.
+pub fn write(case: &Case, history: &[Event], fault: &Mismatch, profile: &Profile) -> String {
+    let is_own = |event: &Event| case.image.is_own(event.step.pc);
+    let first = history.iter().position(is_own).unwrap_or(0).min(fault.step);
+    let last = if case.program().is_some() {
+        history.iter().rposition(is_own).unwrap_or(0).max(fault.step)
+    } else {
+        fault.step + YOUNGER_STEPS
+    };
+    let history = &history[..history.len().min(last + 1)];
+    let mismatches: Vec<_> =
+        case.mismatches.iter().filter(|other| other.step <= last || is_diffuse(&other.kind)).collect();
     let mut text =
         format!("{:>7} {:<4} {:<12} {:<8}  {:<34} Spike's outcome\n", "cycle", "mode", "pc", "encoding", "instruction");
     for (number, event) in history.iter().enumerate().skip(first.max(history.len().saturating_sub(MAX_LINES))) {
