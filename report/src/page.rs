@@ -122,7 +122,7 @@ fn finding(finding: &Finding, judgement: Option<&Judgement>) -> Markup {
                 tr { th { "Actual" } td.wrong { code { (explanation.actual) } } }
                 @if let Some(judgement) = judgement { tr { th { "Reason" } td { (judgement.reason) } } }
                 tr { th { "Folder" } td { code { "crashes/" (finding.id) } } }
-                tr { th { "reduced.elf" } td { (match finding.self_check {
+                tr { th { "Its ELF" } td { (match finding.self_check {
                     SelfCheck::Fails => "passes on Spike, and fails on the core",
                     SelfCheck::Hangs => "passes on Spike, and hangs on the core",
                     SelfCheck::Passes => "passes on both; replay the test case to see the fault",

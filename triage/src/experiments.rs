@@ -5,25 +5,12 @@
 //! family, and for the special operands that it cannot do without.
 
 use harness::{Event, Kind, Mismatch};
-use isa::{Float, Instruction, OPCODES, Opcode, Operand, Reg, Register, Unit};
+use isa::{Float, Instruction, OPCODES, Opcode, Operand, Register, Unit};
 
 use crate::Symptom;
 use crate::reduce::{Excerpts, Trials};
 use crate::symptom::{self, UNBOXED, WRONG_RESULT, ZERO, special, wrong_bits};
-
-/// Of both signs, and inexact in every operation.
-const FLOATS: [[f64; 3]; 6] =
-    [[1.0, 3.0, 0.1], [-1.0, 3.0, 0.1], [2.0, 3.0, -0.7], [0.1, 0.7, 0.3], [-1.1, 3.3, 9.9], [7654.321, -0.123, 5.5]];
-
-/// Between them, the first two give every bit each pair of values.
-const INTEGERS: [[u64; 2]; 6] = [
-    [0x3333_3333_3333_3333, 0x5555_5555_5555_5555],
-    [0xcccc_cccc_cccc_cccc, 0x5555_5555_5555_5555],
-    [0x3333_3333_3333_3333, 0xaaaa_aaaa_aaaa_aaaa],
-    [0xcccc_cccc_cccc_cccc, 0xaaaa_aaaa_aaaa_aaaa],
-    [0x0123_4567_89ab_cdef, 7],
-    [0xfedc_ba98_7654_3210, 0x3d],
-];
+use crate::variants::{float, ordinary, renamed, rounding_in, with};
 
 const ROUNDING: [&str; 5] = ["to nearest", "toward zero", "down", "up", "to nearest, ties away"];
 
@@ -118,6 +105,7 @@ impl Experiments<'_, '_> {
         };
         self.try_boxing(&plain, opcode)
             .or_else(|| self.try_ordinary(&plain, opcode, &mismatch))
+            .or_else(|| self.try_as_misrounding(&plain, opcode, &mismatch))
             .unwrap_or_else(|| self.find_special_operands(plain, opcode, &mismatch))
     }
 
@@ -166,6 +154,29 @@ impl Experiments<'_, '_> {
         Some(Outcome { is_ordinary: true, ..self.outcome(example, name, place.into_iter().chain(mode).collect()) })
     }
 
+    /// Infinity is the largest number's neighbour, so a mode that rounds everything wrongly also mixes up those two.
+    fn try_as_misrounding(&mut self, event: &Event, opcode: &'static Opcode, mismatch: &Mismatch) -> Option<Outcome> {
+        let is_near = matches!(mismatch.kind, Kind::Result { expected, actual, .. } if expected.abs_diff(actual) == 1);
+        if !is_near
+            || self.trials.symptom.fault == WRONG_RESULT
+            || mismatch.rounding < Some(2)
+            || self.in_plainer_mode(event).is_some()
+        {
+            return None;
+        }
+        let fault = std::mem::replace(&mut self.trials.symptom.fault, WRONG_RESULT.to_owned());
+        self.try_ordinary(event, opcode, mismatch).or_else(|| {
+            self.trials.symptom.fault = fault;
+            None
+        })
+    }
+
+    /// The step rounding to nearest or toward zero, if it then still fails.
+    fn in_plainer_mode(&mut self, event: &Event) -> Option<Event> {
+        let modes = (0..2).filter(|&mode| Some(mode) < event.step.instruction.rounding(0));
+        modes.map(|mode| rounding_in(event, mode)).find(|plainer| self.shows(plainer).is_some())
+    }
+
     /// The failures, on ordinary operands, of the first opcode of the family that has any.
     /// `None` unless they explain `mismatch`.
     fn ordinary_failures(
@@ -176,27 +187,8 @@ impl Experiments<'_, '_> {
         rounding: Option<u64>,
     ) -> Option<Vec<Event>> {
         let profile = self.trials.profile;
-        let case = |sibling: &Opcode, set: usize| {
-            let immediate = [0x555, -0x556, 7][set % 3];
-            let fields = sibling.operands.iter().filter(|operand| {
-                matches!(operand, Operand::Immediate | Operand::Upper | Operand::Shift | Operand::WordShift)
-            });
-            let filled = fields.fold(Instruction(sibling.bits), |instruction, &field| {
-                instruction.with(field, if field == Operand::Shift { immediate & 31 } else { immediate })
-            });
-            let instruction = renamed(filled, rounding);
-            let values = instruction.sources().enumerate().map(|(index, (_, register))| match register {
-                Register::X(_) => INTEGERS[set][index] & profile.xlen().mask(),
-                Register::F(_) => self.float(FLOATS[set][index], sibling),
-            });
-            with(event, instruction, values)
-        };
-        let cases: Vec<_> = self
-            .siblings(opcode)
-            .into_iter()
-            .flat_map(|sibling| (0..FLOATS.len()).map(move |set| (sibling, set)))
-            .map(|(sibling, set)| case(sibling, set))
-            .collect();
+        let cases: Vec<_> =
+            self.siblings(opcode).into_iter().flat_map(|sibling| ordinary(event, sibling, rounding, profile)).collect();
         // One run tries them all.
         let mut found = self.trials.mismatches(&self.excerpts.program(&cases));
         found.retain(|found| self.trials.symptom.is_of(found, profile));
@@ -215,8 +207,7 @@ impl Experiments<'_, '_> {
     }
 
     fn find_special_operands(&mut self, mut event: Event, opcode: &'static Opcode, mismatch: &Mismatch) -> Outcome {
-        let plainer = (0..2).filter(|&mode| Some(mode) < mismatch.rounding).map(|mode| rounding_in(&event, mode));
-        event = plainer.collect::<Vec<_>>().into_iter().find(|plainer| self.shows(plainer).is_some()).unwrap_or(event);
+        event = self.in_plainer_mode(&event).unwrap_or(event);
         let (instruction, profile) = (event.step.instruction, self.trials.profile);
         let (mut needed, common_bits) = (Vec::new(), self.common_bits);
         let wrong_bit = |found: &Mismatch| {
@@ -226,7 +217,7 @@ impl Experiments<'_, '_> {
             let source = event.sources[index];
             let Some(class) = special(instruction, source, profile) else { continue };
             let ordinary = match symptom::float(instruction, source, profile) {
-                Some(_) => [1.5, -1.5].map(|value| self.float(value, opcode)),
+                Some(_) => [1.5, -1.5].map(|value| float(value, opcode, profile)),
                 None => [3, -3_i64 as u64 & profile.xlen().mask()],
             };
             let mut candidates = ordinary.into_iter().map(|value| {
@@ -259,11 +250,6 @@ impl Experiments<'_, '_> {
         }
     }
 
-    fn float(&self, value: f64, opcode: &Opcode) -> u64 {
-        let bits = Float::nearest(value, opcode.reads_doubles()).bits;
-        if self.trials.profile.has(isa::Extension::D) { bits } else { bits as u32 as u64 }
-    }
-
     /// The words for its rounding mode, if `fails` finds nothing when it rounds to nearest.
     fn needed_rounding(&mut self, event: &Event, fails: fn(&mut Self, &Event) -> Option<Mismatch>) -> Option<String> {
         let instruction = event.step.instruction;
@@ -290,37 +276,5 @@ impl Experiments<'_, '_> {
             flags if flags & 2 != 0 || is_tiny => "underflow",
             _ => return None,
         })
-    }
-}
-
-/// The instruction on registers of its own, and with the rounding mode in the encoding.
-fn renamed(instruction: Instruction, rounding: Option<u64>) -> Instruction {
-    let operands = instruction.opcode().into_iter().flat_map(|opcode| opcode.operands);
-    operands.fold(instruction, |instruction, &operand| match operand {
-        Operand::Rd | Operand::Fd => instruction.with(operand, Reg::from(10)),
-        Operand::Rs1 | Operand::Fs1 => instruction.with(operand, Reg::from(11)),
-        Operand::Rs2 | Operand::Fs2 => instruction.with(operand, Reg::from(12)),
-        Operand::Fs3 => instruction.with(operand, Reg::from(13)),
-        Operand::BranchOffset => instruction.with(operand, 8),
-        Operand::Rounding => instruction.with(operand, rounding.unwrap_or(0) as i64),
-        _ => instruction,
-    })
-}
-
-fn rounding_in(event: &Event, mode: u64) -> Event {
-    with(
-        event,
-        event.step.instruction.with(Operand::Rounding, mode as i64),
-        event.sources.iter().map(|&(_, value)| value),
-    )
-}
-
-/// The step with another instruction, and these values in its sources.
-pub fn with(event: &Event, instruction: Instruction, values: impl Iterator<Item = u64>) -> Event {
-    Event {
-        step: spike::Step { instruction, ..event.step },
-        sources: instruction.sources().map(|(_, register)| register).zip(values).collect(),
-        result: instruction.destination().zip(event.result).map(|(register, (_, value))| (register, value)),
-        ..event.clone()
     }
 }

@@ -11,9 +11,9 @@ use harness::{Event, Kind, Mismatch};
 use isa::{Instruction, Operand, Privilege, Reg, Register, op};
 
 use crate::Symptom;
-use crate::experiments::with;
 use crate::reduce::{Excerpts, Trials};
 use crate::symptom::{family, is_diffuse};
+use crate::variants::with;
 
 /// Of a longer sequence, the earlier steps are left as they are.
 const MAX_STEPS: usize = 8;

@@ -9,7 +9,7 @@ use isa::Profile;
 use crate::{Case, Crashes, Symptom, Triage};
 
 /// A second bug may hide behind a known fingerprint, so repeats are diagnosed again, for this share of the cycles.
-const RECHECK_SHARE: f64 = 0.02;
+const RECHECK_SHARE: f64 = 0.01;
 
 /// For each fingerprint, the id of the finding that it last led to.
 pub type Fingerprints = BTreeMap<String, String>;

@@ -20,6 +20,7 @@ mod ledger;
 mod recheck;
 mod reduce;
 mod symptom;
+mod variants;
 mod wave;
 
 pub use case::Case;
