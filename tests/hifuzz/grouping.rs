@@ -47,7 +47,7 @@ fn each_cause_has_at_most_two_folders_and_shares_none() {
     // Had two causes one folder, it would come back when only one of them is repaired. Any two differ in some bit of their numbers.
     for bit in 0..=REPAIRS.len().ilog2() {
         let repaired: Vec<_> = (0..REPAIRS.len()).filter(|number| number >> bit & 1 == 1).collect();
-        let again = ids(repaired.iter().map(|number| 1 << number).sum(), folder.path(), &format!("half {bit}"));
+        let again = ids(repaired.iter().map(|number| 1 << number).sum(), folder.path(), &format!("half-{bit}"));
         for number in repaired {
             assert!(causes[number].is_disjoint(&again), "{}: {again:?}", REPAIRS[number].0);
         }

@@ -101,8 +101,10 @@ impl Triage {
             let cause = Cause::of_any_instruction(&trials.symptom, mismatch);
             return Some(Reduced { cause, test_case: test_case(&[addi]), keeps_operands: false });
         }
-        let events = isolate(excerpts, &case.image, history, mismatch, trials)?;
-        let found = trials.shows(&excerpts.program(&events))?;
+        let isolated = isolate(excerpts, &case.image, history, mismatch, trials);
+        let found = isolated.as_ref().and_then(|events| trials.shows(&excerpts.program(events)));
+        trials.instruction = None;
+        let (events, found) = isolated.zip(found)?;
         let is_lone =
             events.len() == 1 && events[0].step.instruction == found.at.instruction && !is_diffuse(&found.kind);
         let outcome =

@@ -145,11 +145,7 @@ impl Experiments<'_, '_> {
         }
         let (example, mode) = needs_mode.map_or((examples.swap_remove(0), None), |(case, mode)| (case, Some(mode)));
         self.shows(&example)?;
-        let place = match self.common_bits {
-            bits if bits.is_power_of_two() => Some(format!("in bit {}", bits.ilog2())),
-            bits @ 1.. if bits as u32 == 0 => Some("in the upper half".to_owned()),
-            _ => self.last_place(mismatch).filter(|_| mode.is_none()),
-        };
+        let place = place(self.common_bits).or(self.last_place(mismatch).filter(|_| mode.is_none()));
         let name = example.step.instruction.mnemonic();
         Some(Outcome { is_ordinary: true, ..self.outcome(example, name, place.into_iter().chain(mode).collect()) })
     }
@@ -177,7 +173,7 @@ impl Experiments<'_, '_> {
         modes.map(|mode| rounding_in(event, mode)).find(|plainer| self.shows(plainer).is_some())
     }
 
-    /// The failures, on ordinary operands, of the first opcode of the family that has any.
+    /// The failures, on ordinary operands, of the first opcode of the family that fails as this one does.
     /// `None` unless they explain `mismatch`.
     fn ordinary_failures(
         &mut self,
@@ -194,13 +190,20 @@ impl Experiments<'_, '_> {
         found.retain(|found| self.trials.symptom.is_of(found, profile));
         // Other wrong bits, or other right flags, mean another bug in the same instruction.
         found.retain(|found| !matches!(found.kind, Kind::Flags { .. }) || found.kind == mismatch.kind);
-        self.common_bits = found.iter().fold(0, |bits, found| bits | wrong_bits(found));
+        let bits_of = |name: &str| {
+            found
+                .iter()
+                .filter(|found| found.at.instruction.mnemonic() == name)
+                .fold(0, |bits, found| bits | wrong_bits(found))
+        };
+        self.common_bits = bits_of(opcode.name);
         (wrong_bits(mismatch) & !self.common_bits == 0).then_some(())?;
 
         let fails = |case: &&Event| {
             found.iter().any(|found| (found.at.instruction, &found.sources) == (case.step.instruction, &case.sources))
         };
         let mut failing: Vec<_> = cases.iter().filter(fails).cloned().collect();
+        failing.retain(|case| place(bits_of(case.step.instruction.mnemonic())) == place(self.common_bits));
         let first = failing.first()?.step.instruction.opcode()?;
         failing.retain(|case| case.step.instruction.is(first));
         Some(failing)
@@ -276,5 +279,14 @@ impl Experiments<'_, '_> {
             flags if flags & 2 != 0 || is_tiny => "underflow",
             _ => return None,
         })
+    }
+}
+
+/// The words for wrong bits that lie together.
+fn place(bits: u64) -> Option<String> {
+    match bits {
+        _ if bits.is_power_of_two() => Some(format!("in bit {}", bits.ilog2())),
+        1.. if bits as u32 == 0 => Some("in the upper half".to_owned()),
+        _ => None,
     }
 }

@@ -190,7 +190,7 @@ impl Writer<'_> {
                 format!("{register} = {}", float.map_or(format!("{bits:#x}"), |float| format!("{bits:#x} ({float})")));
             let load = if profile.has(Extension::D) { &op::FLD } else { &op::FLW };
             code.op(load.with([index as i64 - 32, 8 * floats.len() as i64, temporary.into()]), &words);
-            start.push(words.clone());
+            start.extend((reader.is_some() || bits != 0).then(|| words.clone()));
             floats.push((bits, words));
         }
 
@@ -227,8 +227,10 @@ impl Writer<'_> {
         }
         for &index in registers.range(..32) {
             code.set(Reg::from(index as u8), program.start.x[index], program);
+            let is_read =
+                self.events.iter().flat_map(|event| &event.sources).any(|(source, _)| source.index() == index);
             start.extend(
-                (index != program.scratch.index()).then(|| format!("x{index} = {:#x}", program.start.x[index])),
+                (is_read || program.start.x[index] != 0).then(|| format!("x{index} = {:#x}", program.start.x[index])),
             );
         }
         Ok(floats)

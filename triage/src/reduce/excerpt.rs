@@ -82,6 +82,7 @@ impl<'a> Excerpts<'a> {
             excerpts: self,
             program: self.empty.clone(),
             known: [Known::Untouched; 64],
+            used: [0; 64],
             touched: HashSet::new(),
             mode: Privilege::Machine,
             slots: 0,
@@ -155,6 +156,8 @@ struct Writer<'a> {
     excerpts: &'a Excerpts<'a>,
     program: Program,
     known: [Known; 64],
+    /// For each register, how many items there were when it was last used.
+    used: [usize; 64],
     /// The bytes of the data that have been given a value.
     touched: HashSet<u32>,
     mode: Privilege,
@@ -212,6 +215,9 @@ impl Writer<'_> {
                 !matches!(instruction.unit(), None | Some(Unit::Csr | Unit::Jump)) && !instruction.is(&op::AUIPC);
             self.known[register.index()] = if is_sure { Known::Value(value) } else { Known::Unknown };
         }
+        for (register, _) in event.sources.iter().chain(&event.result) {
+            self.used[register.index()] = self.program.blocks[0].items.len();
+        }
         if let Some(trap) = event.step.trap {
             self.trap(trap.cause);
         }
@@ -247,7 +253,13 @@ impl Writer<'_> {
             (Known::Value(held), _) if held == value => {}
             (Known::Untouched, Register::X(reg)) => self.program.start.x[reg.index()] = value,
             (Known::Untouched, Register::F(reg)) => self.program.start.f[reg.index()] = value,
-            (_, Register::X(rd)) => self.push(Item::Constant { rd, value }),
+            (_, Register::X(rd)) if rd == self.program.scratch => self.push(Item::Constant { rd, value }),
+            (_, Register::X(rd)) => {
+                // As early as it can go, so that it does not part this step from the one before.
+                let place = self.used[rd.index()];
+                self.program.blocks[0].items.insert(place, Item::Constant { rd, value });
+                self.used.iter_mut().filter(|used| **used > place).for_each(|used| *used += 1);
+            }
             (_, Register::F(rd)) => {
                 let (offset, scratch) = (self.excerpts.empty.data_bytes + 8 * self.slots, self.program.scratch);
                 self.slots += 1;

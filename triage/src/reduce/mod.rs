@@ -23,7 +23,8 @@ pub const YOUNGER_STEPS: usize = 16;
 
 /// The step at which a mismatch shows or, for wrong memory, the last that stored there.
 pub fn victim(history: &[Event], mismatch: &Mismatch) -> Option<usize> {
-    let stores_there = |event: &Event| matches!((event.step.store, &mismatch.kind), (Some(store), Kind::Memory { address, .. }) if store.address & !7 == *address);
+    let word = if let Kind::Memory { address, .. } = mismatch.kind { Some(address) } else { None };
+    let stores_there = |event: &Event| event.step.store.is_some_and(|store| Some(store.address & !7) == word);
     Some(history.iter().rposition(stores_there).unwrap_or(mismatch.step.min(history.len().checked_sub(1)?)))
 }
 
@@ -43,6 +44,8 @@ pub fn isolate(
     let prepare = |index: usize| excerpts.prepare(&history[index], image, index == victim);
     let younger: Vec<_> = (victim + 1..history.len()).filter_map(prepare).take(YOUNGER_STEPS).collect();
 
+    // A longer excerpt may hold a known bug with the same symptom, which must not stand in for this one.
+    trials.instruction = prepare(victim).map(|event| event.step.instruction).filter(|_| !is_diffuse(&mismatch.kind));
     let mut length = 1;
     let mut events = loop {
         let mut events: Vec<_> = (0..=victim).rev().filter_map(prepare).take(length).collect();

@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 
 use corpus::{Image, Layout, Program, Target};
 use harness::{Harness, Mismatch};
-use isa::Profile;
+use isa::{Instruction, Profile};
 
 use crate::Symptom;
 
@@ -17,6 +17,8 @@ pub struct Trials<'a> {
     pub harness: &'a mut Harness,
     pub profile: &'a Profile,
     pub symptom: Symptom,
+    /// If there is one, only a mismatch at this instruction counts.
+    pub instruction: Option<Instruction>,
     /// Simulated so far.
     pub cycles: u64,
     /// Past this, every candidate fails, and the best so far stands.
@@ -28,7 +30,16 @@ pub struct Trials<'a> {
 
 impl<'a> Trials<'a> {
     pub fn new(harness: &'a mut Harness, profile: &'a Profile, symptom: Symptom, limit: u64) -> Self {
-        Self { harness, profile, symptom, cycles: 0, limit, skips_ending: false, seen: HashMap::new() }
+        Self {
+            harness,
+            profile,
+            symptom,
+            instruction: None,
+            cycles: 0,
+            limit,
+            skips_ending: false,
+            seen: HashMap::new(),
+        }
     }
 
     /// The first mismatch with the symptom.
@@ -38,7 +49,10 @@ impl<'a> Trials<'a> {
             let mismatches = self.run(&image, true);
             self.seen.insert(program.clone(), mismatches);
         }
-        self.seen[program].iter().find(|mismatch| self.symptom.is_of(mismatch, self.profile)).cloned()
+        self.seen[program]
+            .iter()
+            .find(|mismatch| is_wanted(mismatch, &self.symptom, self.instruction, self.profile))
+            .cloned()
     }
 
     /// Every mismatch, whatever its symptom.
@@ -54,7 +68,8 @@ impl<'a> Trials<'a> {
         let ending = Layout::new(profile).resolve(Target::End, &[]).ok().filter(|_| self.skips_ending);
         let verdict = self.harness.watch(image, |retirement, mismatches| {
             let new = &mismatches[std::mem::replace(&mut checked, mismatches.len())..];
-            let has_shown = stops_at_symptom && new.iter().any(|mismatch| symptom.is_of(mismatch, profile));
+            let has_shown =
+                stops_at_symptom && new.iter().any(|mismatch| is_wanted(mismatch, symptom, self.instruction, profile));
             match has_shown || (ending.is_some() && retirement.pc == ending) {
                 true => ControlFlow::Break(()),
                 false => ControlFlow::Continue(()),
@@ -63,4 +78,8 @@ impl<'a> Trials<'a> {
         self.cycles += START_CYCLES + verdict.cycles.0;
         verdict.mismatches
     }
+}
+
+fn is_wanted(mismatch: &Mismatch, symptom: &Symptom, instruction: Option<Instruction>, profile: &Profile) -> bool {
+    instruction.is_none_or(|instruction| instruction == mismatch.at.instruction) && symptom.is_of(mismatch, profile)
 }
