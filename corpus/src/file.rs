@@ -33,8 +33,9 @@ impl Format {
         let (&version, payload) = content.strip_prefix(self.magic).and_then(<[u8]>::split_first).context(DAMAGED)?;
         ensure!(
             version == self.version,
-            "it has format version {version}, and this HiFuzz reads {}; upgrade HiFuzz",
-            self.version
+            "it has format version {version}, and this HiFuzz reads {}{}",
+            self.version,
+            if version > self.version { "; upgrade HiFuzz" } else { "" }
         );
         ensure!(checksum(content) == *stored, DAMAGED);
         postcard::from_bytes(payload).context(DAMAGED)

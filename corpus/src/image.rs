@@ -3,6 +3,8 @@ use std::ops::Range;
 use isa::{Instruction, Xlen};
 use serde::{Deserialize, Serialize};
 
+use crate::Pulse;
+
 /// A test as bytes in memory, ready to run.
 #[derive(Clone, Debug, Deserialize, Hash, PartialEq, Eq, Serialize)]
 pub struct Image {
@@ -20,7 +22,7 @@ pub struct Image {
 impl Image {
     /// Whether `pc` is in the program's own instructions. In an ELF, all are.
     pub fn is_own(&self, pc: u64) -> bool {
-        self.bounds.as_ref().is_none_or(|bounds| bounds.block_at(pc).is_some())
+        self.bounds.as_ref().is_none_or(|bounds| bounds.block_at(bounds.place(pc)).is_some())
     }
 }
 
@@ -45,7 +47,7 @@ impl Segment {
 /// Where a generated program may go. One that strays has left defined behaviour.
 #[derive(Clone, Debug, Hash, PartialEq, Eq)]
 pub struct Bounds {
-    /// Start-up, trap handlers and the ending.
+    /// Start-up, trap handlers, landings and the ending.
     pub scaffolding: Range<u64>,
     /// The handlers, which a fixed trap vector may put elsewhere.
     pub handlers: Vec<Range<u64>>,
@@ -53,9 +55,22 @@ pub struct Bounds {
     pub blocks: Vec<(Range<u64>, usize)>,
     /// Without `tohost` and the scaffolding's tables.
     pub data: Range<u64>,
+    pub tables: Range<u64>,
+    /// The bits of a pc that name its view, if it may have one.
+    pub view_bits: u64,
+    /// Whether its handlers take interrupts.
+    pub takes_interrupts: bool,
+    /// Each with the address of the instruction that starts it, in that order.
+    pub pulses: Vec<(u64, Pulse)>,
 }
 
 impl Bounds {
+    /// Where in the code a pc is, whatever its view. The other methods take this.
+    #[inline]
+    pub fn place(&self, pc: u64) -> u64 {
+        pc & !self.view_bits | self.scaffolding.start & self.view_bits
+    }
+
     pub fn is_scaffolding(&self, pc: u64) -> bool {
         self.scaffolding.contains(&pc) || self.handlers.iter().any(|handler| handler.contains(&pc))
     }

@@ -1,14 +1,20 @@
 //! Gives a `Program` its addresses on one core.
 
+use std::ops::Range;
+
 use anyhow::{Context, Result, ensure};
-use isa::csr::{self, status};
-use isa::{Csr, Instruction, Operand, Privilege, Profile, Reg, load_address, load_constant, op};
+use isa::{Instruction, PAGE_BYTES, Profile, Reg, Xlen, load_address};
 
-use crate::scaffolding::{BLOCKS, DATA, ENDING, HANDLER_BYTES};
-use crate::{Bounds, Image, Item, Program, Target};
+use crate::scaffolding::{BLOCKS, DATA, ENDING};
+use crate::{Bounds, Coder, Image, Item, Places, Program, Segment, Target};
 
+/// Page tables lie this far into the data window, past the largest data.
+const TABLES: u64 = 0x12000;
+const TABLE_PAGES: u64 = 32;
+
+#[derive(Clone, Copy)]
 pub struct Layout<'a> {
-    pub(crate) profile: &'a Profile,
+    pub profile: &'a Profile,
 }
 
 impl<'a> Layout<'a> {
@@ -26,7 +32,7 @@ impl<'a> Layout<'a> {
     }
 
     pub fn data_bytes(&self) -> u64 {
-        self.profile.data.size - DATA
+        self.profile.data.size.min(TABLES) - DATA
     }
 
     /// The address of an offset in the code.
@@ -39,87 +45,67 @@ impl<'a> Layout<'a> {
         self.profile.data.base + DATA + u64::from(offset)
     }
 
-    /// The address of a target, given those of the blocks.
-    pub fn resolve(&self, target: Target, blocks: &[u64]) -> Result<u64> {
-        match target {
-            Target::Block(number) => blocks.get(number as usize).copied().context("a transfer names no block"),
-            Target::Data(offset) => Ok(self.data_address(offset)),
-            Target::End => Ok(self.profile.code.base + ENDING),
-        }
+    /// The room for page tables, from the root. A small data window has none.
+    pub fn tables(&self) -> Range<u64> {
+        let start = (self.profile.data.base + TABLES).next_multiple_of(PAGE_BYTES);
+        start..(start + TABLE_PAGES * PAGE_BYTES).min(self.profile.data.range().end & !(PAGE_BYTES - 1)).max(start)
     }
 
-    /// Adds the instructions of an item at `pc` to `code`. How many there are depends on no address.
-    pub fn encode(&self, item: Item, pc: u64, blocks: &[u64], code: &mut Vec<Instruction>) -> Result<()> {
-        let xlen = self.profile.xlen();
-        match item {
-            Item::Instruction(instruction) => code.push(instruction),
-            Item::Constant { rd, value } => code.extend(load_constant(rd, value, xlen)),
-            Item::Address { rd, target, addend } => {
-                code.extend(self.address(rd, self.resolve(target, blocks)?.wrapping_add_signed(addend.into()), pc)?);
-            }
-            Item::Transfer { instruction, target } => {
-                let operand = if instruction.is(&op::JAL) { Operand::JumpOffset } else { Operand::BranchOffset };
-                let offset = self.resolve(target, blocks)?.wrapping_sub(pc) as i64;
-                ensure!(operand.holds(offset), "the {} at {pc:#x} cannot reach its target", instruction.mnemonic());
-                code.push(instruction.with(operand, offset));
-            }
-            Item::Skip { branch, shadow } => code.extend([branch.with(Operand::BranchOffset, 8), shadow]),
-            Item::Return { from, to, temporary } => {
-                let (status, field, back) = match from {
-                    Privilege::Machine => (csr::MSTATUS, status::MPP, &op::MRET),
-                    _ => (csr::SSTATUS, status::SPP, &op::SRET),
-                };
-                let mut rest = vec![op::CSRRW.with([0, Csr::trap_registers(from).epc.into(), temporary.into()])];
-                for (change, bits) in [(&op::CSRRC, field), (&op::CSRRS, (to as u64) << field.trailing_zeros())] {
-                    if bits != 0 {
-                        rest.extend(load_constant(temporary, bits, xlen));
-                        rest.push(change.with([0, status.into(), temporary.into()]));
-                    }
-                }
-                rest.push(back.with([]));
-                code.extend(self.address(temporary, pc + 4 * (2 + rest.len() as u64), pc)?);
-                code.extend(rest);
-            }
-        }
-        Ok(())
+    pub fn windows(&self) -> [u64; 2] {
+        [self.profile.code.base, self.profile.data.base]
+    }
+
+    pub fn ending_address(&self) -> u64 {
+        self.profile.code.base + ENDING
+    }
+
+    pub fn resolve(&self, target: Target, blocks: &[Places]) -> Result<u64> {
+        let block = |number: u32| blocks.get(number as usize).context("a transfer names no block");
+        Ok(match target {
+            Target::Block(number) => block(number)?.start,
+            Target::Resume(number) => block(number)?.resume,
+            Target::Data(offset) => self.data_address(offset),
+            Target::End => self.ending_address(),
+        })
     }
 
     pub fn address(&self, rd: Reg, address: u64, pc: u64) -> Result<[Instruction; 2]> {
         load_address(rd, address, pc, self.profile.xlen()).context("the code and data windows are over 2 GiB apart")
     }
 
-    pub fn image(&self, program: &Program) -> Result<Image> {
-        self.check(program)?;
+    /// Each block's places, and its addresses with its number, by address.
+    #[expect(clippy::type_complexity, reason = "the second is a field of `Bounds`")]
+    pub fn place(&self, program: &Program) -> Result<(Vec<Places>, Vec<(Range<u64>, usize)>)> {
         let mut order: Vec<_> = (0..program.blocks.len()).collect();
         order.sort_by_key(|&number| program.blocks[number].offset);
-        let (mut addresses, mut ranges, mut code) = (vec![0; order.len()], Vec::new(), Vec::new());
-        let mut end = 0;
-        for &number in &order {
-            let block = &program.blocks[number];
-            let start = self.code_address(block.offset & !3).max(end);
-            code.clear();
-            for &item in &block.items {
-                match item {
-                    Item::Transfer { instruction, .. } => code.push(instruction),
-                    // Blocks have no addresses yet, and any target takes as much room.
-                    Item::Address { rd, .. } => code.extend(self.address(rd, start, start)?),
-                    _ => self.encode(item, start, &[], &mut code)?,
-                }
+        let (mut places, mut ranges, mut end) = (vec![Places::default(); order.len()], Vec::new(), 0);
+        for number in order {
+            let start = self.code_address(program.blocks[number].offset & !1).max(end);
+            let (mut coder, mut resume) = (Coder::new(*self, start), start);
+            for &item in &program.blocks[number].items {
+                resume = coder.pc;
+                coder.encode(item, None)?;
             }
-            end = start + 4 * code.len() as u64;
-            addresses[number] = start;
+            (places[number], end) = (Places { start, resume }, coder.pc);
             ranges.push((start..end, number));
         }
         ensure!(end <= self.profile.code.range().end, "the program does not fit the target's code window");
+        Ok((places, ranges))
+    }
 
-        let mut segments = self.scaffolding(program, addresses[0])?;
+    pub fn image(&self, program: &Program) -> Result<Image> {
+        self.check(program)?;
+        let ((places, ranges), mut pulses) = (self.place(program)?, Vec::new());
+        let mut segments = self.scaffolding(program, places[0].start)?;
         let [text, data, ..] = &mut segments[..] else { unreachable!("scaffolding has code and data") };
-        for (block, &start) in program.blocks.iter().zip(&addresses) {
-            code.clear();
-            for &item in &block.items {
-                self.encode(item, start + 4 * code.len() as u64, &addresses, &mut code)?;
+        for (range, number) in &ranges {
+            let mut coder = Coder::new(*self, range.start);
+            for &item in &program.blocks[*number].items {
+                if let Item::Pulse(pulse) = item {
+                    pulses.push((coder.pc, pulse));
+                }
+                text.put_code(coder.pc, coder.encode(item, Some(&places))?);
             }
-            text.put_code(start, &code);
         }
         let data_start = self.data_address(0);
         for (&offset, word) in &program.data {
@@ -127,19 +113,39 @@ impl<'a> Layout<'a> {
         }
         let data_end = data_start + u64::from(program.data_bytes);
         data.put(data_end, &[]);
+        let (stop_address, scaffolding) = (data.address, text.address..self.code_address(0));
+        let handlers =
+            self.handlers(program).map(|(.., handler)| handler.address..handler.address + handler.bytes().len() as u64);
+        segments.extend(self.page_tables(program));
         Ok(Image {
             xlen: program.xlen,
             entry: self.entry(),
-            stop_address: data.address,
+            stop_address,
             bus_seed: program.bus_seed,
             bounds: Some(Bounds {
-                scaffolding: text.address..self.code_address(0),
-                handlers: self.handlers(program).map(|(_, start)| start..start + HANDLER_BYTES).collect(),
+                scaffolding,
+                handlers: handlers.collect(),
                 blocks: ranges,
                 data: data_start..data_end,
+                tables: self.tables(),
+                view_bits: program.handlers.user_view.map_or(0, |_| self.view_bits()),
+                takes_interrupts: program.handlers.take_interrupts,
+                pulses,
             }),
             segments,
         })
+    }
+
+    pub fn entry_bytes(&self) -> usize {
+        if self.profile.xlen() == Xlen::Rv32 { 4 } else { 8 }
+    }
+
+    pub fn page_tables(&self, program: &Program) -> Option<Segment> {
+        let mut tables = Segment { address: self.tables().start, bytes: Vec::new() };
+        for (&offset, entry) in &program.tables {
+            tables.put(tables.address + u64::from(offset), &entry.to_le_bytes()[..self.entry_bytes()]);
+        }
+        (!tables.bytes.is_empty()).then_some(tables)
     }
 
     fn check(&self, program: &Program) -> Result<()> {
@@ -155,7 +161,24 @@ impl<'a> Layout<'a> {
             program.scratch.index() < profile.isa.registers().into(),
             "it needs more than the target's 16 registers"
         );
-        ensure!(u64::from(program.data_bytes) <= self.data_bytes(), "it does not fit the target's data window");
+        let table_bytes = self.tables().end - self.tables().start;
+        ensure!(
+            u64::from(program.data_bytes) <= self.data_bytes()
+                && program.tables.keys().all(|&offset| u64::from(offset) + self.entry_bytes() as u64 <= table_bytes),
+            "it does not fit the target's data window"
+        );
+        ensure!(
+            program.windows.is_none_or(|windows| windows == self.windows()),
+            "it needs other code and data windows than the target's"
+        );
+        ensure!(
+            program.handlers == Default::default() || self.has_room_for_handlers(),
+            "it needs trap handlers that the target has no place for"
+        );
+        ensure!(
+            !program.handlers.take_interrupts || profile.interrupt_pins.is_some(),
+            "it needs interrupts, which the target does not show"
+        );
         ensure!(
             !program.blocks.is_empty()
                 && program.scratch != Reg::ZERO

@@ -2,18 +2,22 @@
 //!
 //! Knows nothing of how programs are made or run.
 
+mod coder;
 mod elf;
 mod file;
+mod handlers;
 mod image;
 mod layout;
 mod program;
 mod scaffolding;
 mod test_case;
 
+pub use coder::{Coder, Places};
 pub use elf::ElfOptions;
 pub use file::{Format, stage, write_atomically};
+pub use handlers::Routine;
 pub use image::{Bounds, Image, Segment};
 pub use layout::Layout;
-pub use program::{Block, Item, Program, Start, Target};
+pub use program::{Block, Handlers, Item, Program, Pulse, Start, Target, View};
 pub use scaffolding::FROMHOST;
 pub use test_case::TestCase;

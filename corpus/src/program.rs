@@ -1,4 +1,4 @@
-//! A generated program. It holds no address: `Layout` derives those, again after any edit.
+//! A generated program. It holds no address of its own code: `Layout` derives those, again after any edit.
 //!
 //! These types are the test-case format. Add enum variants only at the end; any other change needs
 //! a new version in `test_case`, with a migration.
@@ -18,28 +18,63 @@ pub struct Program {
     pub bus_seed: u64,
     /// The one register that the trap handlers overwrite.
     pub scratch: Reg,
+    pub handlers: Handlers,
+    /// The bases of the code and data windows, if its page tables, PMP entries or constants rely on them.
+    pub windows: Option<[u64; 2]>,
     pub start: Start,
     /// The first runs first. Each ends with a transfer.
     pub blocks: Vec<Block>,
     pub data_bytes: u32,
     /// 64-bit words by offset. The rest of the data is zero.
     pub data: BTreeMap<u32, u64>,
+    /// Page-table entries, by offset from the root table.
+    pub tables: BTreeMap<u32, u64>,
+}
+
+/// What the trap handlers can do. Each ability costs instructions at every trap.
+#[derive(Clone, Copy, Debug, Default, Deserialize, Hash, PartialEq, Eq, Serialize)]
+pub struct Handlers {
+    /// With it, they take a pc in any view back to the code, and this is the view of U-mode under paging.
+    pub user_view: Option<View>,
+    pub take_interrupts: bool,
+    pub are_vectored: bool,
+}
+
+/// Another place at which the windows appear, or seem to: the high bits in which its addresses differ from theirs.
+#[derive(Clone, Copy, Debug, Default, Deserialize, Hash, PartialEq, Eq, Serialize)]
+pub struct View(pub u64);
+
+/// An interrupt pin that goes high, until the core takes the interrupt or the time is up.
+#[derive(Clone, Copy, Debug, Deserialize, Hash, PartialEq, Eq, Serialize)]
+pub struct Pulse {
+    /// Its place in `mip`.
+    pub interrupt: u8,
+    /// In cycles.
+    pub delay: u16,
+    pub length: u32,
 }
 
 impl Program {
-    /// One block with nothing in it, that may use whatever the table has of `profile` but atomics.
+    /// One block with nothing in it, that may use whatever the tables have of `profile`.
     pub fn empty(profile: &Profile, scratch: Reg) -> Self {
         Self {
             xlen: profile.xlen(),
-            extensions: profile.isa.extensions.iter().copied().filter(|&extension| extension != Extension::A).collect(),
+            extensions: profile.isa.extensions.clone(),
             modes: profile.modes.clone(),
             bus_seed: 0,
             scratch,
+            handlers: Handlers::default(),
+            windows: None,
             start: Start::default(),
             blocks: vec![Block { offset: 0, items: Vec::new() }],
             data_bytes: 0,
             data: BTreeMap::new(),
+            tables: BTreeMap::new(),
         }
+    }
+
+    pub fn start_csr(&self, wanted: Csr) -> Option<u64> {
+        self.start.csrs.iter().find(|(csr, _)| *csr == wanted).map(|&(_, value)| value)
     }
 }
 
@@ -48,7 +83,7 @@ impl Program {
 pub struct Start {
     pub x: [u64; 32],
     pub f: [u64; 32],
-    /// Written in this order, and read back at the end.
+    /// Written in this order, but `mstatus` last, and read back at the end.
     pub csrs: Vec<(Csr, u64)>,
 }
 
@@ -59,7 +94,7 @@ pub struct Block {
     pub items: Vec<Item>,
 }
 
-/// One or a few instructions. After one that traps, the next runs in the mode that took the trap.
+/// A few instructions at most. After one that traps, the code goes on four bytes later, in the mode that took the trap.
 #[derive(Clone, Copy, Debug, Deserialize, Hash, PartialEq, Eq, Serialize)]
 pub enum Item {
     Instruction(Instruction),
@@ -77,17 +112,32 @@ pub enum Item {
         instruction: Instruction,
         target: Target,
     },
-    /// A branch over one instruction, which runs only speculatively if the branch is taken.
+    /// A branch or `jal` over its shadow, which runs only speculatively if the branch is taken.
     Skip {
         branch: Instruction,
-        shadow: Instruction,
+        shadow: [Option<Instruction>; 3],
     },
-    /// `mret` or `sret` to the next item.
+    /// `mret` or `sret` to the next item, in a view.
     Return {
         from: Privilege,
         to: Privilege,
+        view: View,
         temporary: Reg,
     },
+    /// The start of a loop.
+    Label,
+    /// Counts down, and goes back to the block's last `Label` while the count is positive.
+    Repeat {
+        counter: Reg,
+    },
+    /// Stores `new` over the `old` that follows, and runs it after a `fence.i`.
+    Patch {
+        old: Instruction,
+        new: Instruction,
+        temporaries: [Reg; 2],
+    },
+    /// Starts once the next instruction has run.
+    Pulse(Pulse),
 }
 
 impl Item {
@@ -99,6 +149,8 @@ impl Item {
 #[derive(Clone, Copy, Debug, Deserialize, Hash, PartialEq, Eq, Serialize)]
 pub enum Target {
     Block(u32),
+    /// The last item of a block, to which its call returns.
+    Resume(u32),
     /// An offset in the data.
     Data(u32),
     /// The code that reads out the state and stops.

@@ -1,18 +1,14 @@
-//! The code around a program's blocks: start-up, trap handlers and ending, and the tables that they use.
+//! The code around a program's blocks: start-up and ending, and the tables that they use.
 
 use anyhow::Result;
 use isa::csr::{self, status};
-use isa::{Csr, Extension, Instruction, Privilege, Reg, Xlen, load_constant, op};
+use isa::{Csr, Extension, Instruction, Pmp, PmpEntry, Privilege, Reg, Translation, Xlen, load_constant, op};
 
-use crate::{Item, Layout, Program, Segment, Target};
+use crate::{Layout, Program, Segment};
 
-// Offsets in the code window. Handlers are 256-byte aligned, as some cores' `tvec` must be.
-const MACHINE_HANDLER: u64 = 0x300;
-const SUPERVISOR_HANDLER: u64 = 0x400;
-pub(crate) const ENDING: u64 = 0x500;
-pub(crate) const BLOCKS: u64 = 0x800;
-
-pub(crate) const HANDLER_BYTES: u64 = 8;
+// Offsets in the code window. Start-up comes first, and the handlers and landings lie between.
+pub(crate) const ENDING: u64 = 0x600;
+pub(crate) const BLOCKS: u64 = 0x1040;
 
 // Offsets in the data window, which starts with `tohost`. One register reaches all before `DATA`.
 pub const FROMHOST: u64 = 0x40;
@@ -28,8 +24,20 @@ impl Layout<'_> {
     /// As many as fit between `START_CSRS` and `FINAL_X`.
     pub const MAX_START_CSRS: usize = (FINAL_X - START_CSRS) as usize / 8;
 
-    /// PMP entry 0 as NAPOT over all memory, with R, W and X.
-    pub const OPEN_MEMORY: [(Csr, u64); 2] = [(csr::PMPADDR0, u64::MAX), (csr::PMPCFG0, 0x1f)];
+    /// The writes with which PMP's background entry opens all memory.
+    pub fn open_memory(&self) -> Vec<(Csr, u64)> {
+        let writes = |entry| {
+            let (config, shift) = Pmp::config_csr(entry, self.profile.xlen());
+            let address = PmpEntry::OPEN.address & self.profile.xlen().mask();
+            [(Pmp::address_csr(entry), address), (config, u64::from(PmpEntry::OPEN.config) << shift)]
+        };
+        self.profile.pmp.map(Pmp::background).into_iter().flat_map(writes).collect()
+    }
+
+    /// What must follow a change of PMP, `satp` or page tables.
+    pub fn fence(&self) -> Option<Instruction> {
+        (self.profile.translation != Translation::Bare).then(|| op::SFENCE_VMA.with([0, 0]))
+    }
 
     /// The code and the data that lie before the program's own, and then any handler that lies elsewhere.
     pub fn scaffolding(&self, program: &Program, first_block: u64) -> Result<Vec<Segment>> {
@@ -38,12 +46,11 @@ impl Layout<'_> {
         text.put_code(code_base, &self.start_up(program, first_block)?);
         text.put_code(code_base + ENDING, &self.ending(program)?);
         let mut elsewhere = Vec::new();
-        for (mode, address) in self.handlers(program) {
-            let code = Self::handler(mode, program.scratch);
-            if self.profile.code.range().contains(&address) {
-                text.put_code(address, &code);
+        for routine in self.handlers(program).map(|(.., handler)| handler).chain(self.landings(program)) {
+            if self.profile.code.range().contains(&routine.address) {
+                text.put(routine.address, &routine.bytes());
             } else {
-                elsewhere.push(Segment { address, bytes: Instruction::bytes(&code) });
+                elsewhere.push(Segment { address: routine.address, bytes: routine.bytes() });
             }
         }
 
@@ -61,22 +68,6 @@ impl Layout<'_> {
         Ok([text, data].into_iter().chain(elsewhere).collect())
     }
 
-    /// Goes on at the instruction after the one that trapped, in the mode that took the trap.
-    pub fn handler(mode: Privilege, scratch: Reg) -> [Instruction; 2] {
-        let epc = Csr::trap_registers(mode).epc;
-        [op::CSRRS.with([scratch.into(), epc.into(), 0]), op::JALR.with([0, 4, scratch.into()])]
-    }
-
-    /// Each mode that takes traps, with the address of its handler.
-    pub fn handlers(&self, program: &Program) -> impl Iterator<Item = (Privilege, u64)> {
-        [(Privilege::Machine, MACHINE_HANDLER), (Privilege::Supervisor, SUPERVISOR_HANDLER)]
-            .into_iter()
-            .filter(|(mode, _)| program.modes.contains(mode) && self.profile.takes_traps())
-            .map(|(mode, offset)| {
-                (mode, self.profile.trap_vector(Csr::trap_registers(mode).tvec, self.entry() + offset))
-            })
-    }
-
     fn start_up(&self, program: &Program, first_block: u64) -> Result<Vec<Instruction>> {
         let (base, temporary) = (program.scratch, temporary(program));
         let pc = |code: &[Instruction]| self.entry() + 4 * code.len() as u64;
@@ -84,26 +75,30 @@ impl Layout<'_> {
         let load = |rd: Reg, offset| by_xlen(program, &op::LW, &op::LD).with([rd.into(), offset, base.into()]);
 
         let mut code = self.address(base, self.profile.data.base, self.entry())?.to_vec();
-        for (mode, handler) in self.handlers(program) {
-            if self.profile.code.range().contains(&handler) {
-                code.extend(self.address(temporary, handler, pc(&code))?);
+        for (mode, tvec, _) in self.handlers(program) {
+            if self.profile.code.range().contains(&tvec) {
+                code.extend(self.address(temporary, tvec, pc(&code))?);
                 code.push(write(Csr::trap_registers(mode).tvec));
             }
         }
-        if self.profile.pmp.is_some() {
-            for (csr, value) in Self::OPEN_MEMORY {
-                code.extend(load_constant(temporary, value, program.xlen));
-                code.push(write(csr));
-            }
+        for (csr, value) in self.open_memory() {
+            code.extend(load_constant(temporary, value, program.xlen));
+            code.push(write(csr));
         }
         code.extend(float_moves(program, [&op::FLW, &op::FLD], START_F, base));
-        for (&(csr, _), offset) in program.start.csrs.iter().zip((START_CSRS..).step_by(8)) {
-            code.extend([load(temporary, offset), write(csr)]);
+        let mut last = Vec::new();
+        for (&(csr, value), offset) in program.start.csrs.iter().zip((START_CSRS..).step_by(8)) {
+            match (csr, value) {
+                // It may turn on interrupts, and translate loads.
+                (csr::MSTATUS, _) => last = vec![load(base, offset), op::CSRRW.with([0, csr.into(), base.into()])],
+                (_, 0) => code.push(op::CSRRW.with([0, csr.into(), 0])),
+                _ => code.extend([load(temporary, offset), write(csr)]),
+            }
         }
-        let registers =
-            Reg::all().take(self.profile.isa.registers().into()).skip(1).filter(|&reg| reg != base).chain([base]);
-        code.extend(registers.map(|reg| load(reg, START_X + 8 * i64::from(reg))));
-        self.encode(Item::jump(Target::Block(0)), pc(&code), &[first_block], &mut code)?;
+        code.extend(self.fence());
+        let registers = Reg::all().take(self.profile.isa.registers().into()).skip(1).filter(|&reg| reg != base);
+        code.extend(registers.map(|reg| load(reg, START_X + 8 * i64::from(reg))).chain(last));
+        code.push(op::JAL.with([0, first_block.wrapping_sub(pc(&code)) as i64]));
         Ok(code)
     }
 
@@ -113,11 +108,13 @@ impl Layout<'_> {
         let temporary = i64::from(temporary(program));
         let store = |rs2: i64, offset, base: Reg| by_xlen(program, &op::SW, &op::SD).with([rs2, offset, base.into()]);
 
-        let mut code = self.address(program.scratch, self.profile.data.base, self.entry() + ENDING)?.to_vec();
-        code.extend((1..self.profile.isa.registers().into()).map(|reg| store(reg, FINAL_X + 8 * reg, program.scratch)));
-        // Below M-mode the rest may trap, and the handler overwrite the scratch register.
+        let (pc, registers) = (self.ending_address(), 1..self.profile.isa.registers().into());
+        let mut code = self.address(program.scratch, self.profile.data.base, pc)?.to_vec();
+        code.extend(registers.map(|reg| store(reg, FINAL_X + 8 * reg, program.scratch)));
+        // Below M-mode this traps, out of U-mode's view. The rest may too, and the handler overwrite the scratch register.
         let base = Reg::from(if program.scratch == Reg::from(7) { 8 } else { 7 });
-        code.push(op::ADDI.with([base.into(), program.scratch.into(), 0]));
+        code.extend(program.modes.contains(&Privilege::User).then(|| op::CSRRS.with([0, csr::MSCRATCH.into(), 0])));
+        code.extend(self.address(base, self.profile.data.base, pc + 4 * code.len() as u64)?);
         code.extend(float_moves(program, [&op::FSW, &op::FSD], FINAL_F, base));
         for (&(csr, _), offset) in program.start.csrs.iter().zip((FINAL_CSRS..).step_by(8)) {
             code.extend([op::CSRRS.with([temporary, csr.into(), 0]), store(temporary, offset, base)]);

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::file::{Format, checksum, write_atomically};
 use crate::{ElfOptions, Image, Layout, Program};
 
-const FORMAT: Format = Format { magic: b"HiFuzzTC", version: 1 };
+const FORMAT: Format = Format { magic: b"HiFuzzTC", version: 2 };
 
 const ELF_MAGIC: &[u8] = b"\x7fELF";
 

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use corpus::TestCase;
-use generator::{BlockPlan, Generated, Generator, MIX, ProgramPlan, Progress, Random};
+use generator::{Activity, BlockPlan, Generated, Generator, MIX, ProgramPlan, Progress, Random};
 use harness::Metric;
 use isa::{Privilege, Unit};
 use libafl::state::HasRand;
@@ -17,7 +17,7 @@ use crate::into_libafl;
 use crate::summary::Updates;
 
 const PROGRAM_INPUTS: usize = 11;
-const BLOCK_INPUTS: usize = 12;
+const BLOCK_INPUTS: usize = 15;
 
 /// Block lengths are given to the agents in this unit, so that most inputs lie between 0 and 1.
 const LONG_BLOCK: f32 = 128.0;
@@ -93,8 +93,9 @@ impl Agents {
         let mut rewards = vec![Reward::default(); self.decisions.len()];
         if let Some(baseline) = self.baseline.value() {
             let usual_points = baseline * gain.total.cycles / rewards.len() as f32;
+            // A block that makes a call is entered twice.
             for (block, earned) in &gain.blocks {
-                let reward = (earned.points - baseline * earned.cycles) / usual_points;
+                let reward = rewards[*block].extrinsic + (earned.points - baseline * earned.cycles) / usual_points;
                 rewards[*block].extrinsic = reward.clamp(-MAX_BLOCK_REWARD, MAX_BLOCK_REWARD);
             }
         }
@@ -148,23 +149,26 @@ impl Agents {
     }
 }
 
-/// The budget left, the block's length, its mode, and the recent share of seven kinds of instruction.
+/// The budget left, the block's length, its mode, whether it is paged, and the recent share of nine kinds of activity.
 fn block_state(progress: &Progress) -> [f32; BLOCK_INPUTS] {
     let mut state = [0.0; BLOCK_INPUTS];
     state[0] = progress.remaining;
     state[1] = progress.block_length as f32 / LONG_BLOCK;
     state[2..5].copy_from_slice(&Privilege::ALL.map(|mode| f32::from(mode == progress.privilege)));
-    for ((unit, _), share) in MIX.iter().zip(progress.recent_mix) {
-        let kind = match unit {
-            Unit::Alu => 0,
-            Unit::Multiply | Unit::Divide => 1,
-            Unit::Load | Unit::Store | Unit::FloatLoad | Unit::FloatStore | Unit::Atomic => 2,
-            Unit::Branch | Unit::Jump => 3,
-            Unit::FloatMultiplyAdd | Unit::FloatDivide => 4,
-            Unit::FloatConvert | Unit::FloatMisc => 5,
-            Unit::Csr | Unit::Fence | Unit::System => 6,
+    state[5] = f32::from(progress.is_paged);
+    for ((activity, _), share) in MIX.iter().zip(progress.recent_mix) {
+        let kind = match activity {
+            Activity::Use(Unit::Alu) => 0,
+            Activity::Use(Unit::Multiply | Unit::Divide) => 1,
+            Activity::Use(Unit::Load | Unit::Store | Unit::FloatLoad | Unit::FloatStore | Unit::Atomic) => 2,
+            Activity::Use(Unit::Branch | Unit::Jump) => 3,
+            Activity::Use(Unit::FloatMultiplyAdd | Unit::FloatDivide) | Activity::Boundary => 4,
+            Activity::Use(Unit::FloatConvert | Unit::FloatMisc) => 5,
+            Activity::Use(Unit::Csr | Unit::Fence | Unit::System) | Activity::Probe => 6,
+            Activity::Paging | Activity::Protection | Activity::Interrupt => 7,
+            Activity::Loop | Activity::Burst | Activity::Patch => 8,
         };
-        state[5 + kind] += share;
+        state[6 + kind] += share;
     }
     state
 }

@@ -1,230 +1,231 @@
-//! Builds one program, block by block, running it on Spike as it grows.
+//! A program under construction, which runs on Spike as it grows. The other modules add what it emits.
 
-use anyhow::{Result, ensure};
-use corpus::{Block, Item, Layout, Program};
-use isa::{Csr, Extension, Instruction, Privilege, Profile, Reg, Register, Unit, csr};
-use rand::distr::Distribution;
-use rand::distr::weighted::WeightedIndex;
+use std::ops::Range;
+
+use anyhow::{Result, bail};
+use corpus::{Block, Coder, Handlers, Item, Layout, Places, Program, View};
+use isa::{Extension, Instruction, Privilege, Profile, Reg, Register, csr};
 use rand::{Rng, RngExt};
-use spike::{Hart, Spike};
+use spike::{Hart, Step};
 
 use crate::catalogue::Catalogue;
-use crate::lanes::Lanes;
-use crate::{BlockPlan, Ending, MIX, ProgramPlan, Random, values};
+use crate::paging::Tables;
+use crate::{ProgramPlan, Random, values};
 
-/// The most by which a block outgrows its planned length: a change of mode (2 + 11 instructions)
-/// and a CSR write (3 + 8 + 1) begun on its last instruction, an exception (8 + 1), another change
-/// of mode, and the transfer (3).
-const MAX_OVERRUN: u32 = 52;
+/// More than start-up, a loop, or an item with its traps ever takes.
+const MAX_STEPS: u32 = 4096;
 
-/// More than start-up or a trap handler ever takes.
-const MAX_SCAFFOLDING_STEPS: u32 = 256;
-
-/// What a trap changes.
-const TRAP_STATE: [Csr; 4] = [csr::MSTATUS, csr::MEPC, csr::MCAUSE, csr::MTVAL];
-
-pub struct Generator {
-    hart: Hart,
-    profile: Profile,
-    catalogue: Catalogue,
-}
-
-/// How far a program has come when its next block is planned.
-#[derive(Clone, Copy, Debug)]
-pub struct Progress {
-    /// The share of the planned blocks, or of the instruction budget if that is less, still to make.
-    pub remaining: f32,
-    pub block_length: u32,
-    pub privilege: Privilege,
-    /// For each unit of `MIX`, its share of about the last 64 choices.
-    pub recent_mix: [f32; MIX.len()],
-}
-
-pub struct Generated {
-    pub program: Program,
-    /// The instructions in each block.
-    pub lengths: Vec<u32>,
-}
-
-impl Generator {
-    pub fn new(spike: &Spike, profile: &Profile) -> Result<Self> {
-        let mut hart = Hart::new(spike, profile)?;
-        Ok(Self { catalogue: Catalogue::new(&mut hart, profile), hart, profile: profile.clone() })
-    }
-
-    /// A program from a random plan, whose blocks share one set of random weights.
-    pub fn generate_random(&mut self, random: &mut Random) -> Result<Generated> {
-        let plan = ProgramPlan::from_levels(&ProgramPlan::FACTORS.map(|levels| random.random_range(0..levels)));
-        let action: [f32; BlockPlan::ACTIONS] = std::array::from_fn(|_| random.random_range(-1.0..=1.0));
-        self.generate(&plan, random, |_, random| Ok(BlockPlan::from_action(&action, random)))
-    }
-
-    /// A valid program that ends. It has fewer blocks than planned if memory or the budget runs out.
-    pub fn generate(
-        &mut self,
-        plan: &ProgramPlan,
-        random: &mut Random,
-        mut plan_block: impl FnMut(&Progress, &mut Random) -> Result<BlockPlan>,
-    ) -> Result<Generated> {
-        let layout = Layout::new(&self.profile);
-        let mut lanes = Lanes::new(plan.control_flow, layout.code_bytes().min(plan.code_bytes.into()) as u32);
-        let program = Program {
-            bus_seed: random.next_u64(),
-            data_bytes: layout.data_bytes().min(plan.data_bytes.into()) as u32,
-            ..Program::empty(&self.profile, Reg::from(random.random_range(2..self.profile.isa.registers())))
-        };
-        self.hart.reset();
-        let mut builder = Builder {
-            hart: &mut self.hart,
-            profile: &self.profile,
-            catalogue: &self.catalogue,
-            addresses: vec![layout.code_address(0)],
-            layout,
-            random,
-            program,
-            code: Vec::new(),
-            unknown: 0,
-            pointers: 0,
-            recent: [[Reg::RA; 4]; 2],
-            recent_offsets: [0; 4],
-            mode: Privilege::Machine,
-            recent_mix: [0.0; MIX.len()],
-        };
-        builder.start()?;
-
-        let (mut lengths, mut total) = (Vec::new(), 0);
-        let mut length = plan.lengths.draw(builder.random);
-        builder.choose_mode(plan);
-        loop {
-            let used =
-                (lengths.len() as f32 / plan.blocks as f32).max(total as f32 / ProgramPlan::MAX_INSTRUCTIONS as f32);
-            let progress = Progress {
-                remaining: 1.0 - used,
-                block_length: length,
-                privilege: builder.mode,
-                recent_mix: builder.recent_mix,
-            };
-            let block = plan_block(&progress, builder.random)?;
-            builder.fill(&block, length)?;
-            if block.ending == Ending::Exception {
-                builder.exception()?;
-            }
-            if block.ending == Ending::Exception || builder.random.random_ratio(1, 8) {
-                builder.choose_mode(plan);
-            }
-
-            total += builder.block_length();
-            length = plan.lengths.draw(builder.random);
-            let goes_on = lengths.len() + 1 < plan.blocks as usize && total + length < ProgramPlan::MAX_INSTRUCTIONS;
-            let end = builder.offset() + 4 * Builder::MAX_TRANSFER;
-            let next = if goes_on { lanes.place(end, 4 * (length + MAX_OVERRUN), builder.random) } else { None };
-            lengths.push(builder.leave_block(block.ending, next)?);
-            if next.is_none() {
-                return Ok(Generated { program: builder.program, lengths });
-            }
-        }
-    }
-}
-
-/// A program under construction. `instructions`, `csr_access`, `control_flow` and `traps` add what it emits.
 pub(crate) struct Builder<'a> {
     pub hart: &'a mut Hart,
     pub profile: &'a Profile,
     pub catalogue: &'a Catalogue,
     pub layout: Layout<'a>,
     pub random: &'a mut Random,
+    pub plan: ProgramPlan,
     pub program: Program,
     /// Of each block so far, and of the next while a block is being left.
-    pub addresses: Vec<u64>,
-    code: Vec<Instruction>,
-    /// Integer registers that may hold another value on the core, and so are never read.
+    pub places: Vec<Places>,
+    pub coder: Coder<'a>,
+    /// In instructions, so far.
+    pub block_length: u32,
+    /// The exceptions so far.
+    pub traps: u32,
+    /// Sets of integer registers: those that may hold another value on the core, and so are never read; those that
+    /// hold an address in the data; and those that nothing may overwrite for now.
     pub unknown: u32,
-    /// Integer registers that hold a symbolic address in the data.
     pub pointers: u32,
+    pub kept: u32,
     /// The last registers written in each file, newest first.
     pub recent: [[Reg; 4]; 2],
     pub recent_offsets: [u32; 4],
     /// The mode in which blocks should now run.
     pub mode: Privilege,
-    recent_mix: [f32; MIX.len()],
+    /// The blocks whose calls have not returned, the latest last.
+    pub callers: Vec<u32>,
+    pub tables: Tables,
+    /// What PMP closes to loads or stores, each with whether it binds M-mode too.
+    pub closed: Vec<(Range<u64>, bool)>,
 }
 
-impl Builder<'_> {
-    fn start(&mut self) -> Result<()> {
+impl<'a> Builder<'a> {
+    /// Runs start-up, as far as the first block.
+    pub fn start(
+        hart: &'a mut Hart,
+        profile: &'a Profile,
+        catalogue: &'a Catalogue,
+        plan: ProgramPlan,
+        random: &'a mut Random,
+    ) -> Result<Self> {
+        let layout = Layout::new(profile);
+        let has_room = layout.has_room_for_handlers();
+        let handlers = Handlers {
+            user_view: (has_room && random.random_ratio(1, 6)).then_some(View::default()),
+            take_interrupts: plan.interrupts,
+            are_vectored: has_room && random.random_ratio(3, 4),
+        };
+        let program = Program {
+            bus_seed: random.next_u64(),
+            data_bytes: layout.data_bytes().min(plan.data_bytes.into()) as u32,
+            handlers,
+            windows: (plan.paging || plan.pmp || handlers.user_view.is_some()).then(|| layout.windows()),
+            ..Program::empty(profile, Reg::from(random.random_range(2..profile.isa.registers())))
+        };
+        let start = layout.code_address(0);
+        hart.reset();
+        let mut builder = Self {
+            hart,
+            profile,
+            catalogue,
+            layout,
+            random,
+            plan,
+            kept: 1 << program.scratch.index(),
+            program,
+            places: vec![Places { start, resume: start }],
+            coder: Coder::new(layout, start),
+            block_length: 0,
+            traps: 0,
+            unknown: 0,
+            pointers: 0,
+            recent: [[Reg::RA; 4]; 2],
+            recent_offsets: [0; 4],
+            mode: Privilege::Machine,
+            callers: Vec::new(),
+            tables: Tables::default(),
+            closed: Vec::new(),
+        };
+        builder.run_start_up().map(|()| builder)
+    }
+
+    fn run_start_up(&mut self) -> Result<()> {
         self.program.start.x = std::array::from_fn(|_| values::integer(self.random) & self.profile.xlen().mask());
         self.program.start.f = std::array::from_fn(|_| match self.profile.has(Extension::D) && self.random.random() {
             true => values::double(self.random),
             false => values::boxed_single(self.random),
         });
+        if self.plan.paging {
+            self.map_windows();
+        }
         self.program.start.csrs = self.start_csrs();
-        for segment in self.layout.scaffolding(&self.program, self.addresses[0])? {
+        for segment in self.layout.scaffolding(&self.program, self.coder.pc)? {
             self.hart.memory.write(segment.address, &segment.bytes);
         }
         self.hart.set_pc(self.layout.entry());
-        self.run_scaffolding()
+        self.run_within(0..0)
     }
 
-    fn run_scaffolding(&mut self) -> Result<()> {
-        for _ in 0..MAX_SCAFFOLDING_STEPS {
-            if (self.layout.code_address(0)..self.profile.code.range().end).contains(&self.hart.pc()) {
+    /// The view in which the code now runs.
+    pub fn code_view(&self) -> View {
+        View(
+            (self.hart.pc() ^ self.layout.entry())
+                & self.program.handlers.user_view.map_or(0, |_| self.layout.view_bits()),
+        )
+    }
+
+    /// The physical address of the next instruction.
+    pub fn here(&self) -> u64 {
+        self.hart.pc() ^ self.code_view().0
+    }
+
+    /// Runs until the hart is in the blocks, outside `range`, and no interrupt is due.
+    pub fn run_within(&mut self, range: Range<u64>) -> Result<()> {
+        for _ in 0..MAX_STEPS {
+            let step = if self.plan.interrupts { self.hart.advance() } else { self.hart.step() };
+            self.note(&step);
+            let here = self.here();
+            let is_in_blocks = (self.layout.code_address(0)..self.profile.code.range().end).contains(&here);
+            let is_due = || self.hart.choose_interrupt(self.hart.csr(csr::MIP).unwrap_or(0)).is_some();
+            if is_in_blocks && !range.contains(&here) && !(self.plan.interrupts && is_due()) {
                 return Ok(());
             }
-            let step = self.step();
-            ensure!(step.trap.is_none(), "`{}` traps on Spike; check the target's profile", step.instruction);
         }
-        anyhow::bail!("start-up or a trap handler does not return on Spike; check the target's profile")
+        bail!(
+            "start-up or a trap handler does not return on Spike, at {:#x}; check the target's profile",
+            self.hart.pc()
+        )
     }
 
-    fn step(&mut self) -> spike::Step {
-        let step = self.hart.step();
-        if let Some(register) = step.changed.filter(|&changed| changed != Register::X(self.program.scratch)) {
-            let (file, reg) = match register {
-                Register::X(reg) => (0, reg),
-                Register::F(reg) => (1, reg),
-            };
-            if file == 0 {
-                self.unknown &= !(1 << reg.index());
-                self.pointers &= !(1 << reg.index());
-            }
-            if self.recent[file][0] != reg {
-                self.recent[file].rotate_right(1);
-                self.recent[file][0] = reg;
+    fn note(&mut self, step: &Step) {
+        self.traps += u32::from(step.trap.is_some() && !step.is_interrupt());
+        // A word that has been used can no longer be given a first value.
+        for access in step.accesses() {
+            for byte in [access.address, access.address + access.bytes - 1] {
+                let offset = byte.wrapping_sub(self.layout.data_address(0));
+                if offset < self.program.data_bytes.into() {
+                    self.program.data.entry(offset as u32 & !7).or_default();
+                }
             }
         }
-        step
+        let (file, reg) = match step.changed {
+            Some(Register::X(reg)) if reg != self.program.scratch => (0, reg),
+            Some(Register::F(reg)) => (1, reg),
+            _ => return,
+        };
+        if file == 0 {
+            self.unknown &= !(1 << reg.index());
+            self.pointers &= !(1 << reg.index());
+        }
+        if self.recent[file][0] != reg {
+            self.recent[file].rotate_right(1);
+            self.recent[file][0] = reg;
+        }
     }
 
-    /// Adds an item to the current block and runs it, with the trap handler if it traps. On a core
-    /// that cannot go on after a trap, such an item is left out.
-    pub fn emit(&mut self, item: Item) -> Result<()> {
-        let start = self.hart.pc();
-        self.code.clear();
-        self.layout.encode(item, start, &self.addresses, &mut self.code)?;
-        self.hart.memory.write(start, &Instruction::bytes(&self.code));
+    /// Adds an item to the current block, and returns its addresses.
+    pub fn append(&mut self, item: Item) -> Result<Range<u64>> {
+        let start = self.coder.pc;
+        let code = self.coder.encode(item, Some(&self.places))?;
+        self.block_length += code.len() as u32;
+        for (instruction, address) in
+            code.iter().scan(start, |next, word| Some((word, std::mem::replace(next, *next + word.length()))))
+        {
+            self.hart.memory.write(address, &instruction.0.to_le_bytes()[..instruction.length() as usize]);
+        }
         self.block().items.push(item);
-        let trap_state = (!self.profile.takes_traps()).then(|| TRAP_STATE.map(|csr| self.hart.csr(csr)));
-        let end = start + 4 * self.code.len() as u64;
-        for _ in 0..self.code.len() {
-            match self.step().trap {
-                Some(_) if self.profile.takes_traps() => self.run_scaffolding()?,
-                Some(_) => self.take_back(start, trap_state),
-                None if self.hart.pc() == end => break,
-                None => {}
-            }
+        Ok(start..self.coder.pc)
+    }
+
+    /// Adds an item and runs it, with the trap handler if it traps.
+    pub fn emit(&mut self, item: Item) -> Result<()> {
+        let range = self.append(item)?;
+        if !range.is_empty() {
+            self.run_within(range)?;
+        }
+        // After a compressed instruction, the handler has skipped two more bytes.
+        if self.here() == self.coder.pc + 2
+            && matches!(item, Item::Instruction(instruction) if instruction.length() == 2)
+        {
+            let filler = if self.profile.has(Extension::C) { Instruction::C_NOP } else { Instruction::ZERO };
+            self.append(Item::Instruction(filler))?;
         }
         Ok(())
     }
 
-    fn take_back(&mut self, start: u64, trap_state: Option<[Option<u64>; 4]>) {
-        self.block().items.pop();
-        self.hart.set_pc(start);
-        for (csr, value) in TRAP_STATE.into_iter().zip(trap_state.into_iter().flatten()) {
-            self.hart.set_csr(csr, value.unwrap_or(0));
+    /// On a core that cannot go on after a trap, it is left out if it traps.
+    pub fn emit_instruction(&mut self, instruction: Instruction) -> Result<()> {
+        let may_trap = instruction.csr().is_some() || self.profile.has(Extension::F);
+        match self.profile.takes_traps() || !may_trap {
+            true => self.emit(Item::Instruction(instruction)),
+            false => self.attempt(instruction, |step| step.trap.is_none()).map(drop),
         }
     }
 
-    pub fn emit_instruction(&mut self, instruction: Instruction) -> Result<()> {
-        self.emit(Item::Instruction(instruction))
+    /// Tries an instruction whose effect is hard to foresee, and emits it if that is well defined and `is_wanted`.
+    pub fn attempt(&mut self, instruction: Instruction, is_wanted: impl Fn(&Step) -> bool) -> Result<bool> {
+        self.hart.memory.write(self.here(), &instruction.0.to_le_bytes());
+        let step = self.hart.step();
+        self.hart.undo(&step);
+        let data = self.layout.data_address(0)..self.layout.data_address(self.program.data_bytes);
+        let is_kept = !step.unmodelled
+            && (step.trap.is_none() || self.profile.takes_traps())
+            && step
+                .accesses()
+                .all(|access| data.contains(&access.address) && access.address + access.bytes <= data.end)
+            && is_wanted(&step);
+        if is_kept {
+            self.emit(Item::Instruction(instruction))?;
+        }
+        Ok(is_kept)
     }
 
     pub fn block(&mut self) -> &mut Block {
@@ -233,29 +234,19 @@ impl Builder<'_> {
 
     /// Where in the code the next instruction goes.
     pub fn offset(&self) -> u32 {
-        (self.hart.pc() - self.layout.code_address(0)) as u32
+        (self.coder.pc - self.layout.code_address(0)) as u32
     }
 
-    pub fn block_length(&self) -> u32 {
-        (self.hart.pc() - self.addresses[self.program.blocks.len() - 1]) as u32 / 4
+    pub fn status(&self) -> u64 {
+        self.hart.csr(csr::MSTATUS).unwrap_or(0)
     }
 
-    fn fill(&mut self, plan: &BlockPlan, length: u32) -> Result<()> {
-        let available =
-            |((unit, _), weight): (&(Unit, f32), f32)| if self.catalogue.of(*unit).is_empty() { 0.0 } else { weight };
-        let units = WeightedIndex::new(MIX.iter().zip(plan.mix).map(available))?;
-        while self.block_length() < length {
-            self.enter_mode()?;
-            let choice = units.sample(self.random);
-            self.recent_mix.iter_mut().for_each(|share| *share *= 63.0 / 64.0);
-            self.recent_mix[choice] += 1.0 / 64.0;
-            match MIX[choice].0 {
-                Unit::Csr => self.csr_access()?,
-                Unit::Branch => self.inner_branch()?,
-                Unit::Alu if self.random.random_ratio(1, 24) => self.fresh_value()?,
-                unit => self.instruction(unit)?,
-            }
-        }
-        Ok(())
+    /// Does `work` while nothing else may overwrite `reg`.
+    pub fn keeping<T>(&mut self, reg: Reg, work: impl FnOnce(&mut Self) -> T) -> T {
+        let before = self.kept;
+        self.kept |= 1 << reg.index() & !1;
+        let result = work(self);
+        self.kept = before;
+        result
     }
 }

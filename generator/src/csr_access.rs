@@ -1,34 +1,43 @@
-//! CSR instructions, with values that keep the program well defined.
+//! CSR instructions: with values that may stay, and probes with any value.
 
 use anyhow::Result;
 use isa::csr::{self, status};
 use isa::{Csr, Instruction, Operand, Privilege, Reg, Unit, op, sign_extend};
-use rand::RngExt;
 use rand::seq::IndexedRandom;
+use rand::{Rng, RngExt};
 
 use crate::builder::Builder;
-use crate::instructions::ROUNDING_MODES;
+use crate::operands::ROUNDING_MODES;
 use crate::values;
 
-/// Every core reads the same from these. The others have WARL fields, or count, and one miscount
-/// would spoil every later address and branch. Reads of those are compared, but feed nothing.
-const READ_ALIKE: [Csr; 9] =
-    [csr::FFLAGS, csr::FRM, csr::FCSR, csr::MSCRATCH, csr::SSCRATCH, csr::MEPC, csr::SEPC, csr::MCAUSE, csr::SCAUSE];
+/// Every core reads the same from these, and from the second set unless interrupts come. The others have WARL fields,
+/// or count, and one miscount would spoil every later address and branch. Reads of those are compared, but feed nothing.
+const READ_ALIKE: [Csr; 5] = [csr::FFLAGS, csr::FRM, csr::FCSR, csr::MSCRATCH, csr::SSCRATCH];
+const READ_ALIKE_WITHOUT_INTERRUPTS: [Csr; 2] = [csr::MCAUSE, csr::SCAUSE];
 
 impl Builder<'_> {
     /// A value for each CSR that programs change, since a core need not reset them.
     pub fn start_csrs(&mut self) -> Vec<(Csr, u64)> {
-        let catalogue = self.catalogue;
-        let value = |&csr: &Csr| match self.csr_value(csr) {
-            value if csr == csr::MSTATUS && self.profile.has(isa::Extension::F) => (csr, value | status::FS),
-            value => (csr, value),
+        let (catalogue, open) = (self.catalogue, self.layout.open_memory());
+        let value = |&csr: &Csr| match csr {
+            csr::SATP => self.tables.space.map_or(0, isa::AddressSpace::satp),
+            _ if csr == csr::MIP || csr.is_pmp() => {
+                open.iter().find(|(known, _)| *known == csr).map_or(0, |&(_, value)| value)
+            }
+            csr::MSTATUS if self.profile.has(isa::Extension::F) => self.csr_value(csr) | status::FS,
+            _ => self.csr_value(csr),
         };
-        catalogue.set_at_start.iter().map(value).collect()
+        catalogue.set_at_start.iter().copied().zip(catalogue.set_at_start.iter().map(value)).collect()
+    }
+
+    /// With TSR, S-mode's handler could not return from an interrupt.
+    fn free_bits(&self, csr: Csr) -> u64 {
+        csr.free_bits(self.profile) & if self.plan.interrupts && csr == csr::MSTATUS { !status::TSR } else { u64::MAX }
     }
 
     /// A value that the CSR may take now.
     fn csr_value(&mut self, csr: Csr) -> u64 {
-        let old = self.hart.csr(csr).unwrap_or(0);
+        let (old, free) = (self.hart.csr(csr).unwrap_or(0), self.free_bits(csr));
         loop {
             let drawn = match csr {
                 csr::MCAUSE | csr::SCAUSE => self.random.random_range(0..16),
@@ -38,11 +47,13 @@ impl Builder<'_> {
                 // A reserved rounding mode would turn a third of floating point into traps.
                 csr::FRM if self.random.random_ratio(7, 8) => self.random.random_range(0..ROUNDING_MODES),
                 csr::FCSR if self.random.random_ratio(7, 8) => self.random.random_range(0..ROUNDING_MODES << 5),
+                // Flags that have accrued would hide a wrong one from a core that does not show its own.
+                csr::FFLAGS if self.random.random() => 0,
                 _ if self.random.random_ratio(1, 4) => values::integer(self.random),
                 // These load in two instructions.
                 _ => sign_extend(self.random.random(), 32),
             };
-            let value = (old & !csr.free_bits() | drawn & csr.free_bits()) & self.profile.xlen().mask();
+            let value = old & !free | drawn & free;
             if csr.allows_write(old, value, self.profile) {
                 return value;
             }
@@ -50,20 +61,19 @@ impl Builder<'_> {
     }
 
     pub fn csr_access(&mut self) -> Result<()> {
-        let privilege = self.hart.privilege();
         let list = if self.random.random_ratio(4, 5) { &self.catalogue.writable } else { &self.catalogue.readable };
-        let csr = (0..24).filter_map(|_| list.choose(self.random)).find(|csr| csr.is_open_to(privilege));
-        let Some(&csr) = csr else { return self.instruction(Unit::Alu) };
+        let csr = (0..24).find_map(|_| list.choose(self.random).copied().filter(|&csr| self.is_likely_open(csr)));
+        let Some(csr) = csr else { return self.instruction(Unit::Alu) };
 
         let opcode = self.opcode(Unit::Csr);
         let mut instruction = self.with_operands(opcode).with(Operand::Csr, csr);
-        if csr.free_bits() == 0 || self.random.random_ratio(1, 4) {
+        if !self.catalogue.writable.contains(&csr) || self.random.random_ratio(1, 4) {
             instruction = as_read(instruction);
         } else if !self.is_allowed(instruction, csr) {
             let value = self.csr_value(csr);
             let (opcode, value) = match self.random.random_range(0..3) {
-                0 => (&op::CSRRS, value & csr.free_bits()),
-                1 => (&op::CSRRC, !value & csr.free_bits()),
+                0 => (&op::CSRRS, value & self.free_bits(csr)),
+                1 => (&op::CSRRC, !value & self.free_bits(csr)),
                 _ => (&op::CSRRW, value),
             };
             let (rd, rs1) = (instruction.reg(Operand::Rd), self.constant(value)?);
@@ -72,36 +82,104 @@ impl Builder<'_> {
                 instruction = as_read(instruction);
             }
         }
-        self.emit_instruction(instruction)?;
+        self.emit_csr_instruction(instruction)
+    }
 
-        if !READ_ALIKE.contains(&csr) || self.profile.core_chosen_bits(csr) != 0 {
-            self.unknown |= 1 << instruction.reg(Operand::Rd).index() & !1;
+    /// Counters that are shut, and the like, are left to now and then: each try is a trap.
+    fn is_likely_open(&mut self, csr: Csr) -> bool {
+        let mode = self.hart.privilege();
+        let is_enabled = |enable: Csr| {
+            enable.is_open_to(mode) || self.hart.csr(enable).is_none_or(|bits| bits >> (csr.0 & 31) & 1 == 1)
+        };
+        let is_shut = match csr.underlying() {
+            csr::FCSR => self.status() & status::FS == 0,
+            csr::SATP => !self.may_manage_paging(),
+            _ => csr.is_user_counter() && !(is_enabled(csr::MCOUNTEREN) && is_enabled(csr::SCOUNTEREN)),
+        };
+        csr.is_open_to(mode) && (!is_shut || self.random.random_ratio(1, 8))
+    }
+
+    pub fn emit_csr_instruction(&mut self, instruction: Instruction) -> Result<()> {
+        self.emit_instruction(instruction)?;
+        let is_alike =
+            |csr| READ_ALIKE.contains(&csr) || (!self.plan.interrupts && READ_ALIKE_WITHOUT_INTERRUPTS.contains(&csr));
+        if instruction.csr().is_some_and(|csr| !is_alike(csr) || self.profile.core_chosen_bits(csr) != 0) {
+            self.forget(instruction.reg(Operand::Rd));
         }
         Ok(())
     }
 
+    /// Writes, sets or clears a value by `opcode`.
+    pub fn change_csr(&mut self, opcode: &isa::Opcode, csr: Csr, value: u64) -> Result<()> {
+        let rs1 = self.constant(value)?;
+        self.emit_instruction(opcode.with([0, csr.into(), rs1.into()]))
+    }
+
+    pub fn read_csr(&mut self, csr: Csr) -> Result<()> {
+        let rd = self.temporary();
+        self.emit_csr_instruction(op::CSRRS.with([rd.into(), csr.into(), 0]))
+    }
+
     fn is_allowed(&self, instruction: Instruction, csr: Csr) -> bool {
-        // The core's `tval` may differ from Spike's, so the write must suit any.
-        let olds =
-            if matches!(csr, csr::MTVAL | csr::STVAL) { [0, u64::MAX] } else { [self.hart.csr(csr).unwrap_or(0); 2] };
+        // The core's `tval` may differ from Spike's, and an interrupt changes more, so the write must suit any.
+        let old = self.hart.csr(csr).unwrap_or(0);
+        let olds: &[u64] = match csr {
+            csr::MTVAL | csr::STVAL | csr::MEPC | csr::SEPC => &[old, 0, u64::MAX],
+            csr::MSTATUS if self.plan.interrupts => &[old, old & !status::MPP],
+            csr::MCAUSE | csr::SCAUSE if self.plan.interrupts => &[old, u64::MAX],
+            _ => &[old],
+        };
         let operand = self.hart.x(instruction.reg(Operand::Rs1));
-        olds.into_iter()
-            .all(|old| instruction.csr_write(old, operand).is_none_or(|new| csr.allows_write(old, new, self.profile)))
+        let is_free = |old: u64, new: u64| {
+            csr.allows_write(old, new, self.profile)
+                && (old ^ new) & !self.free_bits(csr) & self.profile.xlen().mask() == 0
+        };
+        olds.iter().all(|&old| instruction.csr_write(old, operand).is_none_or(|new| is_free(old, new)))
+    }
+
+    /// Swaps any value into a CSR, and at once the old one back.
+    pub fn probe(&mut self) -> Result<()> {
+        let mode = self.hart.privilege();
+        // A row of numbered CSRs counts as one.
+        let csr = *self
+            .catalogue
+            .probed
+            .choose(self.random)
+            .and_then(|row| row.choose(self.random))
+            .expect("a probe has no weight without CSRs");
+        let may_be_interrupted =
+            self.plan.interrupts && (mode != Privilege::Machine || self.status() & status::MIE != 0);
+        let quiet = if self.plan.interrupts && csr == csr::MSTATUS { !status::MIE } else { u64::MAX };
+        let bits = csr.probed_bits(mode, self.profile) & quiet;
+        let needs_fence = csr.is_pmp() || csr == csr::SATP;
+        if bits == 0 || !csr.is_open_to(mode) || may_be_interrupted {
+            return self.csr_access();
+        }
+        let drawn = match self.random.random_range(0..4) {
+            0 => 1 << self.random.random_range(0..self.profile.xlen().bits()),
+            1 => values::integer(self.random),
+            _ => self.random.next_u64(),
+        };
+        let operand = self.constant(drawn & bits)?;
+        let old = self.keeping(operand, Self::temporary);
+        let opcode = if bits == self.profile.xlen().mask() {
+            &op::CSRRW
+        } else {
+            [&op::CSRRS, &op::CSRRC][self.random.random_range(0..2)]
+        };
+        self.emit_csr_instruction(opcode.with([old.into(), csr.into(), operand.into()]))?;
+        let read = self.temporary();
+        self.emit_csr_instruction(op::CSRRW.with([read.into(), csr.into(), old.into()]))?;
+        self.layout.fence().filter(|_| needs_fence).into_iter().try_for_each(|fence| self.emit_instruction(fence))
     }
 
     /// Turns floating point back on after a write of `mstatus`, though not always at once.
     pub fn revive_floats(&mut self) -> Result<()> {
-        let is_off = || self.hart.csr(csr::MSTATUS).is_some_and(|value| value & status::FS == 0);
         let privilege = self.hart.privilege();
-        if self.profile.has(isa::Extension::F)
-            && privilege != Privilege::User
-            && is_off()
-            && self.random.random_ratio(3, 4)
-        {
-            let csr = if privilege == Privilege::Machine { csr::MSTATUS } else { csr::SSTATUS };
+        let can_revive = self.profile.has(isa::Extension::F) && privilege != Privilege::User;
+        if can_revive && self.status() & status::FS == 0 && self.random.random_ratio(3, 4) {
             let state = self.random.random_range(1..4_u64) << status::FS.trailing_zeros();
-            let rs1 = self.constant(state)?;
-            self.emit_instruction(op::CSRRS.with([0, csr.into(), rs1.into()]))?;
+            self.change_csr(&op::CSRRS, Csr::trap_registers(privilege).status, state)?;
         }
         Ok(())
     }

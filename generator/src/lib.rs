@@ -5,19 +5,29 @@
 //!
 //! Knows nothing of who chose the plans, or of Verilator.
 
+mod atomics;
+mod boundaries;
 mod builder;
 mod catalogue;
 mod control_flow;
 mod csr_access;
+mod encodings;
+mod generator;
 mod instructions;
+mod interrupts;
 mod lanes;
+mod memory;
+mod operands;
+mod paging;
+mod pipeline;
 mod plan;
+mod protection;
 mod traps;
 mod values;
 
-pub use builder::{Generated, Generator, Progress};
 pub use catalogue::{start_csrs, untested};
-pub use plan::{BlockPlan, ControlFlow, Ending, Lengths, MIX, ProgramPlan};
+pub use generator::{Generated, Generator, Progress};
+pub use plan::{Activity, BlockPlan, ControlFlow, Ending, Lengths, MIX, ProgramPlan};
 
 /// The one source of randomness, so that a seed repeats a program.
 pub type Random = rand::rngs::Xoshiro256PlusPlus;

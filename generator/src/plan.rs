@@ -15,6 +15,12 @@ pub struct ProgramPlan {
     pub control_flow: ControlFlow,
     /// Weights of U-, S- and M-mode.
     pub privilege_mix: [f32; 3],
+    /// The share of instructions that are compressed, of those that can be.
+    pub compressed: f64,
+    /// Each as far as the core has it.
+    pub paging: bool,
+    pub pmp: bool,
+    pub interrupts: bool,
 }
 
 /// Instructions in a block, before its ending.
@@ -40,9 +46,11 @@ pub enum ControlFlow {
 }
 
 const MEMORY: [(u32, u32); 5] =
-    [(16 << 10, 256), (32 << 10, 1 << 10), (64 << 10, 4 << 10), (128 << 10, 20 << 10), (256 << 10, 64 << 10)];
+    [(48 << 10, 256), (64 << 10, 1 << 10), (96 << 10, 4 << 10), (160 << 10, 20 << 10), (256 << 10, 64 << 10)];
 
-const BLOCKS: [u32; 5] = [48, 96, 192, 320, 512];
+const BLOCKS: [u32; 5] = [192, 288, 384, 576, 768];
+
+const COMPRESSED: [f64; 3] = [0.0, 0.25, 0.7];
 
 const LENGTHS: [Lengths; 11] = [
     Lengths::Between(4, 16),
@@ -67,11 +75,13 @@ const STYLES: [([f32; 3], ControlFlow); 5] = [
 ];
 
 impl ProgramPlan {
-    /// How many levels each factor has: memory size, block count, block lengths, and style.
-    pub const FACTORS: [usize; 4] = [MEMORY.len(), BLOCKS.len(), LENGTHS.len(), STYLES.len()];
+    /// How many levels each factor has: memory size, block count, block lengths, style, compression, paging, PMP
+    /// and interrupts.
+    pub const FACTORS: [usize; 8] =
+        [MEMORY.len(), BLOCKS.len(), LENGTHS.len(), STYLES.len(), COMPRESSED.len(), 2, 2, 2];
 
     /// A program stops growing here, so that one test stays a fraction of a second.
-    pub const MAX_INSTRUCTIONS: u32 = 16_000;
+    pub const MAX_INSTRUCTIONS: u32 = 24_000;
 
     pub fn from_levels(levels: &[usize]) -> Self {
         let ((code_bytes, data_bytes), (privilege_mix, control_flow)) = (MEMORY[levels[0]], STYLES[levels[3]]);
@@ -82,6 +92,10 @@ impl ProgramPlan {
             lengths: LENGTHS[levels[2]],
             control_flow,
             privilege_mix,
+            compressed: COMPRESSED[levels[4]],
+            paging: levels[5] == 1,
+            pmp: levels[6] == 1,
+            interrupts: levels[7] == 1,
         }
     }
 }
@@ -102,45 +116,79 @@ impl Lengths {
 pub enum Ending {
     Branch,
     Jump,
+    Call,
+    /// To the latest call that has not returned.
+    Return,
     Exception,
 }
 
-/// The units that a block mixes, each with its weight under a neutral plan. A unit that stalls or
-/// flushes the pipeline weighs less, since it buys fewer instructions for its cycles.
-pub const MIX: [(Unit, f32); 14] = [
-    (Unit::Alu, 30.0),
-    (Unit::Multiply, 3.0),
-    (Unit::Divide, 1.2),
-    (Unit::Load, 8.0),
-    (Unit::Store, 7.0),
-    (Unit::Branch, 5.0),
-    (Unit::FloatLoad, 5.0),
-    (Unit::FloatStore, 2.0),
-    (Unit::FloatMultiplyAdd, 10.0),
-    (Unit::FloatDivide, 1.2),
-    (Unit::FloatConvert, 5.0),
-    (Unit::FloatMisc, 6.0),
-    (Unit::Csr, 3.0),
-    (Unit::Fence, 0.6),
+/// What a block does next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Activity {
+    /// One instruction, with what it needs.
+    Use(Unit),
+    /// Floating-point operands that put the result on a boundary.
+    Boundary,
+    /// Any value through any CSR.
+    Probe,
+    /// An access through page tables that may be damaged or changing.
+    Paging,
+    /// A change of PMP, or an access at the edge of an entry.
+    Protection,
+    Interrupt,
+    Loop,
+    /// A run of one kind of instruction behind a slow one.
+    Burst,
+    /// Code that changes itself.
+    Patch,
+}
+
+/// What a block mixes, each with its weight under a neutral plan. What stalls or flushes the pipeline
+/// weighs less, since it buys fewer instructions for its cycles.
+pub const MIX: [(Activity, f32); 23] = [
+    (Activity::Use(Unit::Alu), 34.0),
+    (Activity::Use(Unit::Multiply), 3.0),
+    (Activity::Use(Unit::Divide), 1.0),
+    (Activity::Use(Unit::Load), 8.0),
+    (Activity::Use(Unit::Store), 7.0),
+    (Activity::Use(Unit::Atomic), 0.5),
+    (Activity::Use(Unit::Branch), 5.0),
+    (Activity::Use(Unit::FloatLoad), 5.0),
+    (Activity::Use(Unit::FloatStore), 2.0),
+    (Activity::Use(Unit::FloatMultiplyAdd), 9.0),
+    (Activity::Use(Unit::FloatDivide), 0.8),
+    (Activity::Use(Unit::FloatConvert), 4.0),
+    (Activity::Use(Unit::FloatMisc), 6.0),
+    (Activity::Use(Unit::Csr), 2.0),
+    (Activity::Use(Unit::Fence), 0.3),
+    (Activity::Boundary, 0.8),
+    (Activity::Probe, 0.1),
+    (Activity::Paging, 0.3),
+    (Activity::Protection, 0.25),
+    (Activity::Interrupt, 0.25),
+    (Activity::Loop, 0.12),
+    (Activity::Burst, 0.12),
+    (Activity::Patch, 0.02),
 ];
 
-const ENDINGS: [(Ending, f32); 3] = [(Ending::Branch, 4.0), (Ending::Jump, 4.0), (Ending::Exception, 1.5)];
+const ENDINGS: [(Ending, f32); 5] =
+    [(Ending::Branch, 4.0), (Ending::Jump, 3.0), (Ending::Call, 1.5), (Ending::Return, 1.5), (Ending::Exception, 1.0)];
 
 /// An action of 1 multiplies a weight by e^1.5, about 4.5, and one of -1 divides it by as much.
 const ACTION_GAIN: f32 = 1.5;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct BlockPlan {
-    /// A weight for each unit of `MIX`.
+    /// A weight for each activity of `MIX`.
     pub mix: [f32; MIX.len()],
     pub ending: Ending,
 }
 
 impl BlockPlan {
-    /// An action has a number for each unit, then one for each ending.
+    /// An action has a number for each activity, then one for each ending.
     pub const ACTIONS: usize = MIX.len() + ENDINGS.len();
 
-    /// Numbers outside -1 to 1 count as those bounds, so that no unit is ever left out.
+    /// Numbers outside -1 to 1 count as those bounds, so that nothing is ever left out.
     pub fn from_action(action: &[f32], random: &mut Random) -> Self {
         let weight = |index: usize, neutral: f32| neutral * (ACTION_GAIN * action[index].clamp(-1.0, 1.0)).exp();
         let endings: [_; ENDINGS.len()] =

@@ -1,20 +1,19 @@
 //! Changes of privilege, and instructions that are meant to trap.
 
 use anyhow::Result;
-use corpus::Item;
+use corpus::{Item, View};
 use isa::csr::{self, status};
-use isa::{Csr, Extension, Instruction, Operand, Privilege, Unit, Unmapped, op};
-use rand::RngExt;
+use isa::{Cause, Csr, Extension, Privilege, Reg, Unit, op};
 use rand::seq::IndexedRandom;
+use rand::{Rng, RngExt};
 
 use crate::builder::Builder;
-use crate::{ProgramPlan, values};
 
 impl Builder<'_> {
-    pub fn choose_mode(&mut self, plan: &ProgramPlan) {
+    pub fn choose_mode(&mut self) {
         let modes: Vec<_> = Privilege::ALL
             .into_iter()
-            .zip(plan.privilege_mix)
+            .zip(self.plan.privilege_mix)
             .filter(|(mode, _)| self.profile.has_mode(*mode))
             .collect();
         self.mode =
@@ -23,83 +22,92 @@ impl Builder<'_> {
 
     /// Gets to the chosen mode from wherever a trap or the last block left the hart.
     pub fn enter_mode(&mut self) -> Result<()> {
-        let cannot_return = |builder: &Self| {
-            builder.hart.privilege() == Privilege::Supervisor
-                && builder.mode == Privilege::User
-                && builder.hart.csr(csr::MSTATUS).is_some_and(|value| value & status::TSR != 0)
-        };
-        while self.hart.privilege() < self.mode || cannot_return(self) {
-            self.emit_instruction(op::ECALL.with([]))?;
+        self.rise_to(self.mode)?;
+        if self.hart.privilege() == Privilege::Supervisor
+            && self.mode == Privilege::User
+            && self.status() & status::TSR != 0
+        {
+            self.rise_to(Privilege::Machine)?;
         }
         self.revive_floats()?;
         if self.hart.privilege() > self.mode {
+            // Programs without paging or PMP see whether a return clears MPRV. In the others it would spoil every access.
+            if self.plan.paging || self.plan.pmp {
+                self.clear_mprv()?;
+            }
             // A core that has missed a trap is in too low a mode. This traps there, before the return could go astray.
             self.emit_instruction(op::CSRRS.with([0, Csr::trap_registers(self.hart.privilege()).epc.into(), 0]))?;
-            let temporary = self.temporary();
-            self.emit(Item::Return { from: self.hart.privilege(), to: self.mode, temporary })?;
+            let is_paged = self.mode == Privilege::User && self.hart.address_space().is_some();
+            let (view, temporary) =
+                (self.program.handlers.user_view.filter(|_| is_paged).unwrap_or_default(), self.temporary());
+            self.emit(Item::Return { from: self.hart.privilege(), to: self.mode, view, temporary })?;
         }
         Ok(())
     }
 
-    /// One instruction that traps, if the core can take traps at all.
+    pub fn rise_to(&mut self, mode: Privilege) -> Result<()> {
+        while self.hart.privilege() < mode {
+            self.emit_instruction(op::ECALL.with([]))?;
+        }
+        Ok(())
+    }
+
+    pub fn clear_mprv(&mut self) -> Result<()> {
+        let is_set = self.hart.privilege() == Privilege::Machine && self.status() & status::MPRV != 0;
+        if is_set { self.change_csr(&op::CSRRC, csr::MSTATUS, status::MPRV) } else { Ok(()) }
+    }
+
+    /// One instruction that probably traps, if the core can take traps at all.
     pub fn exception(&mut self) -> Result<()> {
         if !self.profile.takes_traps() {
             return Ok(());
         }
-        let units = [Unit::Load, Unit::Store, Unit::FloatLoad, Unit::FloatStore];
-        let unit = Some(units[self.random.random_range(0..4)]).filter(|&unit| !self.catalogue.of(unit).is_empty());
-        let access = self.opcode(unit.unwrap_or(Unit::Load));
-        let instruction = match self.random.random_range(0..8) {
-            0 => op::ECALL.with([]),
-            1 => op::EBREAK.with([]),
-            2 | 3 if access.access_bytes() > 1 => {
-                let misalignment = self.random.random_range(1..access.access_bytes() as u32);
-                return self.memory_access(access, misalignment);
+        let access = self.any_access();
+        match self.random.random_range(0..16) {
+            0 => self.emit_instruction(op::ECALL.with([])),
+            1 => {
+                let short = self.compressed(Unit::System);
+                self.emit_instruction(short.unwrap_or(op::EBREAK.with([])))
             }
-            4 => match self.unmapped_address() {
-                Some(address) => {
-                    let base = self.constant(address)?;
-                    self.with_operands(access).with(Operand::Base, base).with(access.operands[1], 0)
-                }
-                None => op::EBREAK.with([]),
-            },
-            _ => self.illegal_instruction(),
-        };
-        self.emit_instruction(instruction)
+            2..5 => {
+                let offset =
+                    self.data_offset(access) + self.random.random_range(1..access.access_bytes().max(2) as u32);
+                self.give_values(offset, access);
+                self.access_at(access, self.layout.data_address(offset) ^ self.data_view().0)
+            }
+            5 | 6 => {
+                let address = self.wild_address();
+                self.access_at(access, address)
+            }
+            7 if self.program.handlers.user_view.is_some() => {
+                let view = self.random.next_u64() >> self.random.random_range(0..32);
+                self.fetch_fault(View(view & self.layout.view_bits()))
+            }
+            8 if !self.profile.has(Extension::C) => {
+                let opcode = if self.random.random() { &op::JAL } else { self.opcode(Unit::Branch) };
+                let transfer =
+                    self.with_operands(opcode).with_offset(6, &self.profile.isa).unwrap_or(op::ECALL.with([]));
+                self.attempt(transfer, |step| step.cause() == Some(Cause::FETCH_MISALIGNED)).map(drop)
+            }
+            7..11 => self.forbidden_instruction(),
+            _ => self.reserved_encoding(),
+        }
     }
 
-    fn unmapped_address(&mut self) -> Option<u64> {
-        (self.profile.unmapped == Unmapped::Fault).then_some(())?;
-        let candidates = (0..8).map(|_| values::integer(self.random) & self.profile.xlen().mask() & !7);
-        candidates.into_iter().find(|&address| self.profile.region(address, 1).is_none())
-    }
-
-    fn illegal_instruction(&mut self) -> Instruction {
-        let privilege = self.hart.privilege();
-        let opcode = self.opcode(Unit::Csr);
-        let access = self.with_operands(opcode);
-        let forbidden = match self.random.random_range(0..6) {
-            0 => self.catalogue.missing.choose(self.random).map(|&csr| access.with(Operand::Csr, csr)),
-            1 => self.catalogue.readable.choose(self.random).and_then(|&csr| {
-                match (csr.is_open_to(privilege), csr.is_read_only()) {
-                    (false, _) => Some(access.with(Operand::Csr, csr)),
-                    (true, true) => {
-                        Some(op::CSRRW.with([access.get(Operand::Rd), csr.into(), access.get(Operand::Rs1)]))
-                    }
-                    (true, false) => None,
-                }
-            }),
-            2 if privilege < Privilege::Machine => Some(op::MRET.with([])),
-            3 if privilege == Privilege::User => {
-                Some(self.with_operands([&op::SRET, &op::SFENCE_VMA][usize::from(access.0 >> 7 & 1 == 1)]))
-            }
-            4 if self.profile.has(Extension::F) && self.profile.traps_on_reserved_rounding() => {
-                let opcode = self.opcode(Unit::FloatMultiplyAdd);
-                Some(self.with_operands(opcode).with(Operand::Rounding, self.random.random_range(5..7)))
-            }
-            _ => None,
-        };
-        // All zeros is illegal for ever.
-        forbidden.filter(|&instruction| !self.profile.is_unmodelled_instruction(instruction)).unwrap_or(Instruction(0))
+    /// Calls a landing in `view`, if the fetch there faults.
+    pub fn fetch_fault(&mut self, View(view): View) -> Result<()> {
+        let landings: Vec<_> = self.layout.landings(&self.program).collect();
+        let Some(landing) = landings.choose(self.random).filter(|_| !self.is_kept(Reg::RA)) else { return Ok(()) };
+        let (address, pc) = (landing.address ^ view, self.hart.pc());
+        [address, address + 2].into_iter().for_each(|address| self.settle_walk(address));
+        self.hart.set_pc(address);
+        let step = self.hart.step();
+        self.hart.undo(&step);
+        self.hart.set_pc(pc);
+        if step.unmodelled || !step.cause().is_some_and(Cause::is_fetch_fault) {
+            return Ok(());
+        }
+        let base = self.constant(address)?;
+        self.emit_instruction(op::JALR.with([Reg::RA.into(), 0, base.into()]))
     }
 }

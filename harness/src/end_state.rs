@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use corpus::Image;
 use isa::{Operand, Profile, Register, Rule, csr};
-use spike::{Access, Hart, Memory};
+use spike::{Access, CsrWrite, Hart, Memory};
 
 use crate::final_memory::{SETTLING_CYCLES, Unsettled, settle, unwatched};
 use crate::system::{self, System};
@@ -43,14 +43,16 @@ impl<'a> Reference<'a> {
         let chooses_tval = profile.rules().any(|rule| matches!(rule, Rule::TvalZero { .. } | Rule::AddressBits { .. }));
         while self.steps < limit {
             *hart.reservation_mut() |= flip;
-            let step = hart.step();
+            let step = hart.advance();
             self.steps += 1;
-            self.validity.check(&step, Cycles(self.steps))?;
+            self.validity.check(&step, hart, Cycles(self.steps))?;
             self.validity.check_progress(&step, hart)?;
             self.unsettled.note(&step, false, profile);
             if let Some(csr) = step.instruction.csr().filter(|_| step.trap.is_none()) {
                 let free = if chooses_tval && matches!(csr, csr::MTVAL | csr::STVAL) {
                     u64::MAX
+                } else if let Some(CsrWrite { old, attempted, .. }) = self.validity.pending.read_back {
+                    profile.core_chosen_bits(csr) | csr.probed_bits(step.privilege, profile) | old ^ attempted
                 } else {
                     profile.core_chosen_bits(csr)
                 };
@@ -86,7 +88,7 @@ pub fn compare(image: &Image, system: &mut System, hart: &mut Hart, profile: &Pr
         let writer = if let Kind::Memory { address, .. } = kind { reference.writers.get(&address) } else { None };
         let (at, steps) = writer.copied().unwrap_or((last, reference.steps));
         let (step, cycle) = (steps.saturating_sub(1) as usize, Cycles(system.cycle));
-        Mismatch { kind, at, before: Vec::new(), sources: Vec::new(), rounding: None, step, cycle }
+        Mismatch { kind, at, before: Vec::new(), sources: Vec::new(), rounding: None, circumstance: None, step, cycle }
     };
     let mismatches = wrong.map(mismatch).into_iter().collect();
     // Nothing shows when a block ran, so each instruction is taken to last as long.

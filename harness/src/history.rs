@@ -1,9 +1,11 @@
 //! What Spike did in a run, step by step. It is worked out again from the core's retirements, in a
 //! hundredth of the time that the core took, so a campaign need not keep it for every program.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
 use std::rc::Rc;
 
-use corpus::Image;
+use corpus::{Image, Layout};
 use isa::{Csr, Privilege, Register, Unit};
 use spike::{Hart, Step};
 
@@ -23,6 +25,8 @@ pub struct Event {
     pub next_privilege: Privilege,
     /// The CSRs that were asked for, as they were before the step. Floating-point flags may be older.
     pub csrs: Rc<[(Csr, u64)]>,
+    /// The entries of page tables that had been stored to before the step, by address.
+    pub entries: Rc<BTreeMap<u64, u64>>,
     /// What the core showed of it, if anything.
     pub core: Option<Retirement>,
 }
@@ -30,6 +34,8 @@ pub struct Event {
 pub struct History {
     events: Vec<Event>,
     csrs: Rc<[(Csr, u64)]>,
+    entries: Rc<BTreeMap<u64, u64>>,
+    tables: Range<u64>,
 }
 
 impl History {
@@ -43,8 +49,12 @@ impl History {
             next_pc: hart.pc(),
             next_privilege: hart.privilege(),
             csrs: Rc::clone(&self.csrs),
+            entries: Rc::clone(&self.entries),
             core: None,
         });
+        if let Some(store) = step.store.filter(|store| self.tables.contains(&store.address)) {
+            Rc::make_mut(&mut self.entries).insert(store.address, store.value);
+        }
         if step.trap.is_some() || step.csr_write.is_some() || step.instruction.unit() == Some(Unit::System) {
             self.read_csrs(hart);
         }
@@ -62,7 +72,12 @@ impl Harness {
         let (profile, blind) = (&self.core.profile, Sight::default());
         self.hart.reset();
         system::load(image, profile.reset_pc, &mut self.hart.memory);
-        let mut history = History { events: Vec::new(), csrs: csrs.iter().map(|&csr| (csr, 0)).collect() };
+        let mut history = History {
+            events: Vec::new(),
+            csrs: csrs.iter().map(|&csr| (csr, 0)).collect(),
+            entries: Rc::default(),
+            tables: image.bounds.as_ref().map_or(0..0, |_| Layout::new(profile).tables()),
+        };
         history.read_csrs(&self.hart);
         let sight = self.core.retirement.as_ref().map_or(&blind, |pins| &pins.sight);
         let mut lock_step = LockStep::new(&mut self.hart, Validity::new(image, profile), sight);
@@ -73,7 +88,7 @@ impl Harness {
             let (core, before) = (retirements.next(), lock_step.retired);
             let outcome = match core {
                 Some(core) => lock_step.compare(core),
-                None => lock_step.step(),
+                None => lock_step.step_alone(),
             };
             let has_stepped = lock_step.retired > before;
             if let Some(event) =

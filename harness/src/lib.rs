@@ -4,27 +4,35 @@
 
 mod arrays;
 mod bus;
+mod circumstance;
 mod end_state;
 mod final_memory;
 mod following;
 mod harness;
 mod history;
+mod interrupts;
 mod lock_step;
+mod pending;
+mod pins;
 mod retirement;
 mod run;
 mod system;
 mod target;
+mod tolerance;
 mod validity;
 mod verdict;
 mod wiring;
 mod yaml;
 
 pub use bus::BusPort;
+pub use circumstance::Circumstance;
 pub use harness::Harness;
 pub use history::Event;
+pub use pins::{LAG, Levels};
 pub use retirement::{Retirement, Store, rvfi_channels};
 pub use system::System;
 pub use target::{Core, Interrupt, Manifest, Tools};
+pub use validity::Validity;
 pub use verdict::{Cycles, End, Executed, Kind, Mismatch, Verdict};
 pub use verilated::{Failure, Instrumentation, Metric, Place};
 pub use wiring::Wiring;

@@ -3,14 +3,16 @@
 use std::collections::{HashSet, VecDeque};
 use std::mem::{Discriminant, discriminant};
 
-use isa::{Cause, Csr, Instruction, Operand, Privilege, Reg, Register, Rule, csr, op, sign_extend};
+use isa::{Cause, Csr, Operand, Privilege, Reg, Register, csr, op};
 use spike::{Hart, Step, Trap};
 
-use crate::following::{adopt_csr, follow_trap};
+use crate::following::{adopt_csr, follow_store_conditional, follow_trap};
 use crate::history::History;
+use crate::interrupts::Interrupts;
 use crate::retirement::Sight;
+use crate::tolerance::{allows_tval, excuse_for_no_trap, is_narrowed, may_stand_for};
 use crate::validity::Validity;
-use crate::{Cycles, End, Executed, Kind, Mismatch, Retirement};
+use crate::{Circumstance, Cycles, End, Executed, Kind, Mismatch, Retirement};
 
 /// Instructions that a mismatch keeps for its report, with the one that went wrong.
 const RECENT: usize = 9;
@@ -26,6 +28,9 @@ pub struct LockStep<'a> {
     pub cycle: Cycles,
     /// If there is one, every step is added to it.
     pub history: Option<History>,
+    pub interrupts: Interrupts,
+    /// By how much `minstret` may be off. Whether an instruction that inhibits it still counts is left open.
+    slack: u64,
     recent: VecDeque<Executed>,
     /// The register that the last step changed, and what it held before.
     overwritten: Option<(Register, u64)>,
@@ -41,6 +46,8 @@ impl<'a> LockStep<'a> {
             mismatches: Vec::new(),
             retired: 0,
             history: None,
+            interrupts: Interrupts::default(),
+            slack: 0,
             recent: VecDeque::new(),
             overwritten: None,
             reported: HashSet::new(),
@@ -53,22 +60,22 @@ impl<'a> LockStep<'a> {
     #[inline]
     pub fn compare(&mut self, core: &Retirement) -> Result<Step, End> {
         self.cycle = core.cycle;
+        if self.sight.interrupts
+            && let Some(step) = self.compare_interrupt(core)?
+        {
+            return Ok(step);
+        }
         let step = if self.sight.traps {
             self.compare_place(self.hart.pc(), self.hart.privilege(), core)?;
-            self.follow_store_conditional(core);
-            let medeleg = self.follow_delegation(core);
-            let step = self.step()?;
-            medeleg.into_iter().for_each(|value| self.hart.set_csr(csr::MEDELEG, value));
-            step
+            self.step(core)?
         } else {
             let step = self.step_over_traps(core)?;
             self.compare_place(step.pc, step.privilege, core)?;
             step
         };
-        let was_fetched =
-            [step.trap.map(|trap| trap.cause), core.cause].into_iter().flatten().all(Cause::has_instruction);
-        if let Some(actual) = core.instruction.filter(|&actual| was_fetched && actual != step.instruction) {
-            return Err(self.diverge(Kind::Encoding { expected: step.instruction, actual }));
+        let was_fetched = step.was_fetched() && core.cause.is_none_or(Cause::has_instruction);
+        if let Some(actual) = core.instruction.filter(|&actual| was_fetched && actual != step.encoding) {
+            return Err(self.diverge(Kind::Encoding { expected: step.encoding, actual }));
         }
         match (step.trap, core.trapped) {
             (None, false) => {
@@ -78,24 +85,65 @@ impl<'a> LockStep<'a> {
                     self.report(Kind::NextPc { expected: self.hart.pc(), actual });
                 }
             }
-            (Some(trap), true) if core.cause.is_none_or(|actual| self.may_stand_for(trap.cause, actual)) => {
-                self.compare_trap(&step, trap, core);
+            (Some(trap), true) if core.cause.is_none_or(|actual| actual == trap.cause) => {
+                self.compare_trap(&step, trap, core)
             }
-            (expected, trapped) => {
-                self.report(Kind::Trap {
-                    expected: expected.map(|trap| trap.cause),
-                    actual: trapped.then_some(core.cause),
-                });
-                return follow_trap(self.hart, &step, core).ok_or(End::Diverged);
-            }
+            _ => return self.follow_other_trap(&step, core),
         }
         Ok(step)
     }
 
+    /// Returns Spike's step if `core` is nothing but an interrupt.
+    #[inline]
+    fn compare_interrupt(&mut self, core: &Retirement) -> Result<Option<Step>, End> {
+        let pc = self.hart.pc();
+        if let Some(cause) = core.cause.filter(|cause| cause.interrupt().is_some()) {
+            self.compare_place(pc, self.hart.privilege(), core)?;
+            let wrong = self.interrupts.judge(cause, self.hart, core.levels);
+            let step = self.hart.interrupt(cause);
+            self.record(step)?;
+            wrong.into_iter().for_each(|kind| self.report(kind));
+            self.compare_trap(&step, Trap { cause, tval: 0 }, core);
+            return Ok(Some(step));
+        }
+        if core.pc != Some(pc)
+            && let Some(cause) =
+                self.interrupts.infer(self.hart, core).map_err(|reason| End::Undefined { pc, reason })?
+        {
+            let wrong = self.interrupts.judge(cause, self.hart, core.levels);
+            let step = self.hart.interrupt(cause);
+            self.record(step)?;
+            wrong.into_iter().for_each(|kind| self.report(kind));
+        }
+        self.interrupts.missed(self.hart, core.levels).map_or(Ok(None), |kind| Err(self.diverge(kind)))
+    }
+
+    /// The two differ in whether they trap, or in the cause.
+    #[cold]
+    fn follow_other_trap(&mut self, step: &Step, core: &Retirement) -> Result<Step, End> {
+        if let Some(reason) = excuse_for_no_trap(step).filter(|_| !core.trapped) {
+            return Err(End::Undefined { pc: step.pc, reason });
+        }
+        let is_legal = |(expected, actual)| may_stand_for(expected, actual, step.instruction, self.hart);
+        let is_legal = step.cause().zip(core.cause).is_some_and(is_legal);
+        if !is_legal {
+            self.report_about(
+                Kind::Trap { expected: step.cause(), actual: core.trapped.then_some(core.cause) },
+                Some(step),
+            );
+        }
+        self.validity.pending.forget_probe();
+        let followed = follow_trap(self.hart, step, core).ok_or(End::Diverged)?;
+        if let Some(trap) = step.trap.filter(|_| is_legal) {
+            self.compare_trap(step, trap, core);
+        }
+        Ok(followed)
+    }
+
     fn compare_place(&mut self, pc: u64, privilege: Privilege, core: &Retirement) -> Result<(), End> {
         // A jump to an address that is too wide faults at the narrowed one.
-        if let Some(actual) = core.pc.filter(|&actual| actual != pc && !(core.trapped && self.is_narrowed(pc, actual)))
-        {
+        let is_legal = |actual| actual == pc || (core.trapped && is_narrowed(pc, actual, self.hart.profile()));
+        if let Some(actual) = core.pc.filter(|&actual| !is_legal(actual)) {
             return Err(self.diverge(Kind::NextPc { expected: pc, actual }));
         }
         match core.privilege.filter(|&actual| actual != privilege as u64) {
@@ -106,44 +154,68 @@ impl<'a> LockStep<'a> {
 
     /// For a core that shows only the instructions that retire.
     fn step_over_traps(&mut self, core: &Retirement) -> Result<Step, End> {
-        self.follow_store_conditional(core);
-        let mut step = self.step()?;
+        let mut step = self.step(core)?;
         for _ in 0..UNSEEN_TRAPS {
             if step.trap.is_some() && core.pc != Some(step.pc) {
-                step = self.step()?;
+                step = self.step(core)?;
             }
         }
         Ok(step)
     }
 
-    /// The core has made no progress for `waited`.
-    pub fn hang(&mut self, waited: Cycles, awaited: Option<Register>) -> End {
+    /// The core has made no progress for `waited`, with these pins high.
+    pub fn hang(&mut self, waited: Cycles, awaited: Option<Register>, pins: u64) -> End {
+        let [pending, enabled] = [csr::MIP, csr::MIE].map(|csr| self.hart.csr(csr).unwrap_or(0));
+        let may_sleep = (pending | pins) & enabled == 0;
         if let Some(last) = self.recent.back().filter(|last| last.instruction.is(&op::WFI)) {
-            return End::Undefined { pc: last.pc, reason: "waits for an interrupt that never comes" };
+            return match may_sleep {
+                true => End::Undefined { pc: last.pc, reason: "waits for an interrupt that never comes" },
+                false => self.diverge(Kind::Hang { waited, awaited }),
+            };
         }
-        let retired = self.retired;
-        let next = self.step().and_then(|step| self.validity.check_progress(&step, self.hart).map(|()| step));
-        let end = match next {
+        let (retired, step) = (self.retired, self.hart.step());
+        let end = match self.record(step).and_then(|step| self.validity.check_progress(&step, self.hart)) {
             // Some cores retire `wfi` only when they wake.
-            Ok(step) if step.instruction.is(&op::WFI) && step.trap.is_none() => {
+            Ok(()) if step.instruction.is(&op::WFI) && step.trap.is_none() && may_sleep => {
                 End::Undefined { pc: step.pc, reason: "waits for an interrupt that never comes" }
             }
-            Ok(_) => self.diverge(Kind::Hang { waited, awaited }),
+            Ok(()) => self.diverge(Kind::Hang { waited, awaited }),
             Err(end) => end,
         };
         self.retired = retired;
         end
     }
 
+    /// Spike's next step, with no core to follow.
+    pub fn step_alone(&mut self) -> Result<Step, End> {
+        let step = self.hart.advance();
+        self.record(step)
+    }
+
     #[inline]
-    pub fn step(&mut self) -> Result<Step, End> {
-        let step = self.hart.step();
+    fn step(&mut self, core: &Retirement) -> Result<Step, End> {
+        let mut step = if self.sight.interrupts { self.hart.step() } else { self.hart.advance() };
+        if step.instruction.is_store_conditional() && step.trap.is_none() {
+            step = follow_store_conditional(self.hart, &step, core)?;
+        }
+        self.record(step)
+    }
+
+    #[inline]
+    fn record(&mut self, step: Step) -> Result<Step, End> {
         if self.recent.len() == RECENT {
             self.recent.pop_front();
         }
         self.recent.push_back(Executed::of(&step));
         self.overwritten = step.changed.map(|register| (register, self.hart.before(&step, register)));
-        self.validity.check(&step, self.cycle)?;
+        self.validity.check(&step, self.hart, self.cycle)?;
+        self.interrupts.note(&step, self.hart, self.retired);
+        self.slack = match step.csr_write {
+            Some(write) if write.csr == csr::MCOUNTINHIBIT => self.slack.saturating_add((write.old ^ write.attempted) >> 2 & 1),
+            // Setting or clearing bits can make any difference of a small one.
+            Some(write) if write.csr == csr::MINSTRET && self.slack > 0 && step.instruction.reg(Operand::Rd) == Reg::ZERO => u64::MAX,
+            _ => self.slack,
+        };
         if let Some(history) = &mut self.history {
             history.add(step, self.hart);
         }
@@ -151,37 +223,23 @@ impl<'a> LockStep<'a> {
         Ok(step)
     }
 
-    /// If the core reports a fault where Spike may report a misaligned access, both must go to one
-    /// mode. Returns the value that `medeleg` must get back after the step.
-    #[inline]
-    fn follow_delegation(&mut self, core: &Retirement) -> Option<u64> {
-        let fault = core.cause?;
-        let causes = [Cause::LOAD_MISALIGNED, Cause::STORE_MISALIGNED];
-        let misaligned = causes.into_iter().find(|&misaligned| self.is_fault_for_misaligned(misaligned, fault))?;
-        let medeleg = self.hart.csr(csr::MEDELEG)?;
-        self.hart.set_csr(csr::MEDELEG, medeleg & !(1 << misaligned.0) | (medeleg >> fault.0 & 1) << misaligned.0);
-        Some(medeleg)
-    }
-
-    /// An SC may always fail. It may succeed only in the block that the last LR reserved.
-    fn follow_store_conditional(&mut self, core: &Retirement) {
-        let is_conditional = |instruction: &Instruction| instruction.is(&op::SC_W) || instruction.is(&op::SC_D);
-        let Some((instruction, result)) = core.instruction.filter(is_conditional).zip(core.destination.and(core.value))
-        else {
-            return;
-        };
-        let block = self.hart.profile().rules().find_map(|rule| match rule {
-            Rule::Reservation { bytes } => Some(*bytes),
-            _ => None,
-        });
-        let offset_bits = block.map_or(0, |bytes| bytes - 1);
-        let address = self.hart.x(instruction.reg(Operand::Base));
-        let reservation = self.hart.reservation_mut();
-        // Moving the reservation within its block leaves Spike to check that the block is the right one.
-        *reservation = match (result, *reservation) {
-            (1.., _) | (_, u64::MAX) => u64::MAX,
-            (0, reserved) => reserved & !offset_bits | address & offset_bits,
-        };
+    /// Of the values that a CSR instruction may have read, the nearest to the core's.
+    fn nearest_legal(&mut self, csr: Csr, step: &Step, [mut expected, actual]: [u64; 2], core: &Retirement) -> u64 {
+        let profile = self.hart.profile();
+        if let Some(probe) = self.validity.pending.read_back {
+            expected = csr.nearest_legal([probe.old, probe.attempted], [expected, actual], profile);
+        }
+        let chosen = profile.core_chosen_bits(csr);
+        expected = self.interrupts.nearest_legal(csr, [expected, actual], self.hart, core.levels);
+        if matches!(csr.underlying(), csr::MINSTRET | csr::MINSTRETH) && self.slack > 0 {
+            let distance = |a: u64, b: u64| a.wrapping_sub(b) & profile.xlen().mask();
+            if distance(expected, actual).min(distance(actual, expected)) <= self.slack {
+                adopt_csr(self.hart, step, expected, actual);
+                expected = actual;
+            }
+            self.slack *= u64::from(csr.underlying() == csr::MINSTRETH);
+        }
+        expected & !chosen | actual & chosen
     }
 
     fn compare_result(&mut self, step: &Step, core: &Retirement) -> Result<(), End> {
@@ -196,14 +254,20 @@ impl<'a> LockStep<'a> {
         if let Some((register, value)) =
             core.destination.filter(|&register| register != Register::X(Reg::ZERO)).zip(core.value)
         {
-            let (expected, actual) = (self.hart.get(register), value & self.hart.mask(register));
+            let (spike, actual) = (self.hart.get(register), value & self.hart.mask(register));
+            let csr = step.instruction.csr();
+            let expected = csr.map_or(spike, |csr| self.nearest_legal(csr, step, [spike, actual], core));
             if expected != actual {
-                let chosen = step.instruction.csr().map_or(0, |csr| self.hart.profile().core_chosen_bits(csr));
-                if (expected ^ actual) & !chosen != 0 {
-                    is_right = false;
-                    self.report(Kind::Result { register, expected, actual });
-                    adopt_csr(self.hart, step, expected, actual);
+                is_right = false;
+                self.report(Kind::Result { register, expected, actual });
+                // These decide every later access, and a lock may keep Spike from following.
+                if csr.is_some_and(|csr| csr.is_pmp() || csr == csr::SATP) && self.validity.pending.read_back.is_none()
+                {
+                    return Err(End::Diverged);
                 }
+                adopt_csr(self.hart, step, expected, actual);
+            }
+            if spike != actual {
                 self.hart.set(register, actual);
             }
         }
@@ -224,7 +288,7 @@ impl<'a> LockStep<'a> {
         let (expected, actual) = (step.store.map(|store| store.address), store.map(|store| store.address));
         let is_same_offset = || {
             store.is_some_and(|store| store.is_virtual)
-                && self.is_paged()
+                && self.hart.address_space().is_some()
                 && expected.map(|at| at % 4096) == actual.map(|at| at % 4096)
         };
         if expected != actual && !is_same_offset() {
@@ -245,15 +309,9 @@ impl<'a> LockStep<'a> {
 
     fn compare_trap(&mut self, step: &Step, trap: Trap, core: &Retirement) {
         let registers = Csr::trap_registers(self.hart.privilege());
-        if let Some(actual) = core.cause.filter(|&actual| actual != trap.cause) {
-            self.hart.set_csr(registers.cause, actual.0);
-        }
         if let Some(actual) = core.tval.filter(|&actual| actual != trap.tval) {
-            let may_be_zero = self.hart.profile().may_zero_tval(trap.cause);
-            let is_legal =
-                (may_be_zero && actual == 0) || (trap.cause.has_address() && self.is_narrowed(trap.tval, actual));
-            if !is_legal {
-                self.report(Kind::Tval { expected: trap.tval, actual });
+            if !allows_tval(trap, actual, self.hart.profile()) {
+                self.report_about(Kind::Tval { cause: trap.cause, expected: trap.tval, actual }, Some(step));
             }
             self.hart.set_csr(registers.tval, actual);
         }
@@ -262,41 +320,19 @@ impl<'a> LockStep<'a> {
         }
     }
 
-    fn may_stand_for(&self, expected: Cause, actual: Cause) -> bool {
-        expected == actual || self.is_fault_for_misaligned(expected, actual)
-    }
-
-    fn is_paged(&self) -> bool {
-        self.hart.csr(csr::SATP).is_some_and(|satp| satp != 0)
-    }
-
-    fn is_fault_for_misaligned(&self, expected: Cause, actual: Cause) -> bool {
-        let is_same_access = match (expected, actual) {
-            (Cause::LOAD_MISALIGNED, Cause::LOAD_ACCESS) | (Cause::STORE_MISALIGNED, Cause::STORE_ACCESS) => true,
-            (Cause::LOAD_MISALIGNED, Cause::LOAD_PAGE) | (Cause::STORE_MISALIGNED, Cause::STORE_PAGE) => {
-                self.is_paged()
-            }
-            _ => false,
-        };
-        is_same_access && self.hart.profile().rules().any(|rule| matches!(rule, Rule::MisalignedMayFault))
-    }
-
-    /// Whether the core has turned an address that it cannot hold into another invalid one.
-    fn is_narrowed(&self, expected: u64, actual: u64) -> bool {
-        self.hart
-            .profile()
-            .address_bits()
-            .is_some_and(|bits| sign_extend(expected, bits) != expected && sign_extend(actual, bits - 1) != actual)
-    }
-
     pub fn diverge(&mut self, kind: Kind) -> End {
         self.report(kind);
         End::Diverged
     }
 
     /// Blames the instruction that Spike ran last.
-    #[cold]
     pub fn report(&mut self, kind: Kind) {
+        self.report_about(kind, None);
+    }
+
+    /// `trapping` is that instruction's step, if its trap is at issue.
+    #[cold]
+    fn report_about(&mut self, kind: Kind, trapping: Option<&Step>) {
         let mut before = Vec::from(self.recent.clone());
         let nothing_ran = Executed { pc: self.hart.pc(), ..Executed::NOTHING };
         let at = before.pop().unwrap_or(nothing_ran);
@@ -307,7 +343,9 @@ impl<'a> LockStep<'a> {
             Some((overwritten, value)) if overwritten == register => value,
             _ => self.hart.get(register),
         };
+        let circumstance = trapping.and_then(|step| Circumstance::of(step, &kind, self.hart));
         self.mismatches.push(Mismatch {
+            circumstance,
             sources: at.instruction.sources().map(|(_, register)| (register, value(register))).collect(),
             rounding: at.instruction.rounding(self.hart.csr(csr::FRM).unwrap_or(0)),
             step: self.retired.saturating_sub(1) as usize,

@@ -8,6 +8,7 @@ use spike::Hart;
 
 use crate::final_memory::{SETTLING_CYCLES, Unsettled, settle};
 use crate::lock_step::LockStep;
+use crate::pins::Driver;
 use crate::retirement::{Collector, RetirementPins};
 use crate::system::{self, System};
 use crate::validity::Validity;
@@ -29,6 +30,7 @@ pub fn in_lock_step(
     let mut run = Run {
         collector: Collector::new(pins),
         lock_step: LockStep::new(hart, Validity::new(image, profile), &pins.sight),
+        driver: Driver::new(image.bounds.as_ref()),
         profile,
         max_instructions,
         stop_address: image.stop_address,
@@ -56,6 +58,7 @@ pub fn in_lock_step(
 struct Run<'a, F> {
     collector: Collector<'a>,
     lock_step: LockStep<'a>,
+    driver: Driver<'a>,
     profile: &'a Profile,
     max_instructions: u64,
     stop_address: u64,
@@ -68,6 +71,7 @@ struct Run<'a, F> {
 impl<F: FnMut(&Retirement, &[Mismatch]) -> ControlFlow<()>> Run<'_, F> {
     fn finish(&mut self, system: &mut System) -> Result<End, End> {
         let value = loop {
+            self.driver.drive(system, self.lock_step.hart, self.lock_step.retired, system.cycle - self.last_progress);
             system.tick();
             self.watch(system)?;
             match self.stop_value {
@@ -96,13 +100,16 @@ impl<F: FnMut(&Retirement, &[Mismatch]) -> ControlFlow<()>> Run<'_, F> {
     fn watch(&mut self, system: &System) -> Result<(), End> {
         self.lock_step.cycle = Cycles(system.cycle);
         self.collector.sample(&system.model, Cycles(system.cycle));
-        while let Some(retirement) = self.collector.next_complete() {
+        while let Some(mut retirement) = self.collector.next_complete() {
+            retirement.levels = self.driver.levels(self.lock_step.retired);
             let compared = self.lock_step.compare(&retirement);
             if (self.observe)(&retirement, &self.lock_step.mismatches).is_break() {
                 return Err(End::Diverged);
             }
             let step = compared?;
             self.last_progress = system.cycle;
+            let taken = std::mem::take(&mut self.lock_step.interrupts.taken);
+            self.driver.note(&step, taken, system.cycle, self.lock_step.hart);
             self.unsettled.note(&step, self.stop_value.is_some(), self.profile);
             if self.stop_value.is_none() {
                 self.stop_value =
@@ -117,7 +124,7 @@ impl<F: FnMut(&Retirement, &[Mismatch]) -> ControlFlow<()>> Run<'_, F> {
     fn check_progress(&mut self, system: &System) -> Result<(), End> {
         let waited = system.cycle - self.last_progress;
         if waited > system.patience() {
-            return Err(self.lock_step.hang(Cycles(waited), self.collector.awaited()));
+            return Err(self.lock_step.hang(Cycles(waited), self.collector.awaited(), self.driver.high.into()));
         }
         if self.lock_step.retired >= self.max_instructions {
             return Err(End::too_long(self.lock_step.hart.pc()));

@@ -24,7 +24,8 @@ const POLL_CYCLES: u64 = 64;
 pub struct Pins {
     pub buses: Vec<BusPins>,
     pub arrays: Vec<Array>,
-    pub interrupts: Vec<Input>,
+    /// Each with its place in `mip`.
+    pub interrupts: Vec<(Input, u64)>,
 }
 
 pub struct System {
@@ -33,6 +34,8 @@ pub struct System {
     pub(crate) cycle: u64,
     /// Cycles from a request to its response, in place of the delays that a test's seed draws.
     pub bus_latency: Option<u64>,
+    /// The cycle of each change of the interrupt pins since reset, and their new levels.
+    pub pin_changes: Vec<(u64, u64)>,
     pub(crate) backing: Backing,
     buses: Vec<Box<dyn Bus>>,
     pins: Pins,
@@ -46,6 +49,7 @@ impl System {
             model,
             cycle: 0,
             bus_latency: None,
+            pin_changes: Vec::new(),
             backing,
             buses: Vec::new(),
             pins: pins.clone(),
@@ -64,6 +68,7 @@ impl System {
         let timing = |number| Timing::new(image.bus_seed, number, self.bus_latency);
         self.buses = self.pins.buses.iter().enumerate().map(|(number, pins)| pins.start(timing(number))).collect();
         self.cycle = 0;
+        self.pin_changes.clear();
     }
 
     #[inline]
@@ -76,9 +81,12 @@ impl System {
     }
 
     /// Runs `image` for a number of cycles and checks nothing, to measure the model's own speed.
-    pub fn simulate(&mut self, image: &Image, cycles: Cycles) {
+    pub fn simulate(&mut self, image: &Image, cycles: Cycles, pin_changes: &[(u64, u64)]) {
         self.start(image);
-        (0..cycles.0).for_each(|_| self.tick());
+        for &(cycle, levels) in pin_changes.iter().chain(&[(cycles.0, 0)]) {
+            (self.cycle..cycle).for_each(|_| self.tick());
+            self.set_interrupts(levels);
+        }
     }
 
     /// The points of each module that the last run reached.
@@ -96,9 +104,10 @@ impl System {
         self.backing.first_read
     }
 
-    /// Drives one of the manifest's interrupt pins.
-    pub fn set_interrupt(&mut self, number: usize, is_raised: bool) {
-        self.model.set(self.pins.interrupts[number], is_raised.into());
+    /// Raises the interrupt pins that have these bits of `mip`, and lowers the others.
+    pub fn set_interrupts(&mut self, levels: u64) {
+        self.pins.interrupts.iter().for_each(|&(pin, cause)| self.model.set(pin, levels >> cause & 1));
+        self.pin_changes.push((self.cycle, levels));
     }
 
     /// The cycles that one instruction may take.

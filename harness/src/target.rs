@@ -111,6 +111,10 @@ impl Manifest {
             "name may hold only letters, digits, - and _"
         );
         ensure!(
+            self.interrupts.iter().all(|interrupt| interrupt.cause < 64),
+            "the cause of an interrupt must be below 64"
+        );
+        ensure!(
             !self.bus.is_empty() || !self.arrays.is_empty(),
             "it needs a bus or arrays, through which to give the core a program"
         );
@@ -140,11 +144,15 @@ impl Manifest {
             let retirement =
                 self.retirement.as_ref().map(|signals| signals.watch(&design.ports, &mut interface)).transpose()?;
             let model = design.build(&interface, instrumentation)?;
+            let follows = self.profile.takes_traps() && retirement.as_ref().is_some_and(|pins| pins.sight.interrupts);
+            // Spike has none of the interrupts that a platform may add.
+            let standard = self.interrupts.iter().filter(|interrupt| interrupt.cause < 12);
+            let interrupt_pins = follows.then(|| standard.fold(0, |pins, interrupt| pins | 1 << interrupt.cause));
             Ok(Core {
                 name: self.name.clone(),
                 description: self.description.clone(),
                 assertions: self.rtl.assertions,
-                profile: self.profile.clone(),
+                profile: Profile { interrupt_pins, ..self.profile.clone() },
                 model,
                 spike,
                 pins,
@@ -169,7 +177,8 @@ impl Manifest {
         let buses =
             self.bus.iter().map(|bus| Ok(bus.connect(&design.ports, &mut interface)?.0)).collect::<Result<_>>()?;
         let arrays = self.arrays.iter().map(|array| array.connect(&mut interface)).collect::<Result<_>>()?;
-        let interrupts = self.interrupts.iter().map(|interrupt| interface.drive(&interrupt.pin)).collect();
+        let interrupts =
+            self.interrupts.iter().map(|interrupt| (interface.drive(&interrupt.pin), interrupt.cause)).collect();
         Ok((interface, Pins { buses, arrays, interrupts }))
     }
 

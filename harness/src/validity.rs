@@ -9,12 +9,13 @@ use corpus::{Bounds, Image};
 use isa::Profile;
 use spike::{Hart, Step};
 
+use crate::pending::Pending;
 use crate::{Cycles, End};
 
 /// A branch on a stale value can close a loop. A program may run this many steps for each of its
 /// instructions, and as many as if it had `SPARE_INSTRUCTIONS` more.
 const STEPS_PER_INSTRUCTION: u64 = 4;
-const SPARE_INSTRUCTIONS: u64 = 250;
+const SPARE_INSTRUCTIONS: u64 = 1000;
 
 pub struct Validity<'a> {
     profile: &'a Profile,
@@ -25,6 +26,7 @@ pub struct Validity<'a> {
     /// One flag for each halfword of the blocks.
     executed: Vec<bool>,
     steps_left: u64,
+    pub(crate) pending: Pending,
     pub distinct: u64,
     pub blocks: Vec<(usize, Cycles)>,
 }
@@ -42,15 +44,16 @@ impl<'a> Validity<'a> {
             current_block: 0..0,
             executed: vec![false; span.unwrap_or(0) as usize / 2],
             steps_left: STEPS_PER_INSTRUCTION * (block_bytes / 4 + SPARE_INSTRUCTIONS),
+            pending: Pending::default(),
             distinct: 0,
             blocks: Vec::new(),
         }
     }
 
-    /// Takes Spike's next step. An error says what the test did that it must not.
+    /// Takes the step that `hart` has just made. An error says what the test did that it must not.
     #[inline]
-    pub fn check(&mut self, step: &Step, cycle: Cycles) -> Result<(), End> {
-        self.objection(step, cycle).map_err(|reason| End::Undefined { pc: step.pc, reason })
+    pub fn check(&mut self, step: &Step, hart: &Hart, cycle: Cycles) -> Result<(), End> {
+        self.objection(step, hart, cycle).map_err(|reason| End::Undefined { pc: step.pc, reason })
     }
 
     /// Whether the program can go on from the step that `hart` has just made.
@@ -66,27 +69,35 @@ impl<'a> Validity<'a> {
     }
 
     #[inline]
-    fn objection(&mut self, step: &Step, cycle: Cycles) -> Result<(), &'static str> {
+    fn objection(&mut self, step: &Step, hart: &Hart, cycle: Cycles) -> Result<(), &'static str> {
         if step.unmodelled {
             return Err("uses a device, CSR or instruction that is not modelled");
         }
         self.entry.take_if(|&mut entry| entry == step.pc);
-        let Some(bounds) = self.bounds.filter(|bounds| self.entry.is_none() && !bounds.is_scaffolding(step.pc)) else {
-            return Ok(());
-        };
-        self.steps_left = self.steps_left.checked_sub(1).ok_or("keeps looping")?;
-        if !self.current_block.contains(&step.pc) {
-            let (range, number) = bounds.block_at(step.pc).ok_or("leaves its code")?;
+        let Some(bounds) = self.bounds.filter(|_| self.entry.is_none()) else { return Ok(()) };
+        self.pending.check_probe(step)?;
+        let place = bounds.place(step.pc);
+        let is_scaffolding = bounds.is_scaffolding(place);
+        if step.trap.is_some() || !is_scaffolding {
+            self.steps_left = self.steps_left.checked_sub(1).ok_or("keeps looping")?;
+        }
+        if is_scaffolding || step.is_interrupt() {
+            let has_failed = self.blocks.is_empty() && step.trap.is_some() && !step.is_interrupt();
+            return if has_failed { Err("traps in its start-up") } else { Ok(()) };
+        }
+        if !self.current_block.contains(&place) {
+            let (range, number) = bounds.block_at(place).ok_or("leaves its code")?;
             self.current_block = range.clone();
             self.blocks.push((*number, cycle));
         }
-        if step.load.iter().chain(&step.store).any(|access| !bounds.data.contains(&access.address)) {
+        let is_its_own = |address| {
+            bounds.data.contains(&address) || bounds.tables.contains(&address) || bounds.block_at(address).is_some()
+        };
+        if step.accesses().any(|access| !is_its_own(access.address)) {
             return Err("reaches outside its data");
         }
-        if step.csr_write.is_some_and(|write| !write.csr.allows_write(write.old, write.attempted, self.profile)) {
-            return Err("writes a CSR value whose effect is not defined");
-        }
-        let executed = &mut self.executed[(step.pc - bounds.scaffolding.end) as usize / 2];
+        self.pending.check(step, place, hart, bounds)?;
+        let executed = &mut self.executed[(place - bounds.scaffolding.end) as usize / 2];
         self.distinct += u64::from(!std::mem::replace(executed, true));
         Ok(())
     }

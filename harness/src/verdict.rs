@@ -6,6 +6,8 @@ use isa::{Instruction, Privilege, Register};
 use spike::Step;
 use verilated::Failure;
 
+use crate::Circumstance;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Cycles(pub u64);
 
@@ -36,7 +38,9 @@ pub enum End {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Executed {
     pub pc: u64,
+    /// With a compressed one expanded.
     pub instruction: Instruction,
+    pub encoding: Instruction,
     pub privilege: Privilege,
 }
 
@@ -50,6 +54,8 @@ pub struct Mismatch {
     /// The registers that it read, and the mode that it rounded in.
     pub sources: Vec<(Register, u64)>,
     pub rounding: Option<u64>,
+    /// For a wrong trap or trap value of an access or a fetch.
+    pub circumstance: Option<Circumstance>,
     /// Its place among Spike's steps.
     pub step: usize,
     pub cycle: Cycles,
@@ -75,7 +81,13 @@ pub enum Kind {
         expected: Option<isa::Cause>,
         actual: Option<Option<isa::Cause>>,
     },
+    /// With no `expected`, the core was not entitled to its interrupt. With no `actual`, it has long ignored one.
+    Interrupt {
+        expected: Option<isa::Cause>,
+        actual: Option<isa::Cause>,
+    },
     Tval {
+        cause: isa::Cause,
         expected: u64,
         actual: u64,
     },
@@ -120,10 +132,11 @@ pub enum Kind {
 }
 
 impl Executed {
-    pub(crate) const NOTHING: Self = Self { pc: 0, instruction: Instruction(0), privilege: Privilege::Machine };
+    pub(crate) const NOTHING: Self =
+        Self { pc: 0, instruction: Instruction::ZERO, encoding: Instruction::ZERO, privilege: Privilege::Machine };
 
     pub fn of(step: &Step) -> Self {
-        Self { pc: step.pc, instruction: step.instruction, privilege: step.privilege }
+        Self { pc: step.pc, instruction: step.instruction, encoding: step.encoding, privilege: step.privilege }
     }
 }
 

@@ -29,6 +29,20 @@ impl fmt::Display for Xlen {
     }
 }
 
+/// The XLENs that have an encoding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Widths {
+    Both,
+    Rv32,
+    Rv64,
+}
+
+impl Widths {
+    pub fn include(self, xlen: Xlen) -> bool {
+        !matches!((self, xlen), (Self::Rv32, Xlen::Rv64) | (Self::Rv64, Xlen::Rv32))
+    }
+}
+
 /// A register number, in either file.
 #[derive(Clone, Copy, Debug, Deserialize, Hash, PartialEq, Eq, Serialize)]
 #[serde(from = "u8")]
@@ -115,7 +129,7 @@ impl Privilege {
     }
 }
 
-/// The extensions that the instruction table has.
+/// The extensions that the instruction tables have.
 #[derive(Clone, Copy, Debug, Deserialize, Hash, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub enum Extension {
     I,
@@ -125,6 +139,11 @@ pub enum Extension {
     D,
     Zicsr,
     Zifencei,
+    C,
+    Zba,
+    Zbb,
+    Zbs,
+    Zicond,
 }
 
 /// A value of `mcause`.
@@ -132,14 +151,42 @@ pub enum Extension {
 pub struct Cause(pub u64);
 
 impl Cause {
+    pub const FETCH_MISALIGNED: Self = Self(0);
+    pub const FETCH_ACCESS: Self = Self(1);
     pub const ILLEGAL_INSTRUCTION: Self = Self(2);
     pub const LOAD_MISALIGNED: Self = Self(4);
     pub const LOAD_ACCESS: Self = Self(5);
     pub const STORE_MISALIGNED: Self = Self(6);
     pub const STORE_ACCESS: Self = Self(7);
     pub const SUPERVISOR_ECALL: Self = Self(9);
+    pub const FETCH_PAGE: Self = Self(12);
     pub const LOAD_PAGE: Self = Self(13);
     pub const STORE_PAGE: Self = Self(15);
+
+    pub fn of_interrupt(number: u32, xlen: Xlen) -> Self {
+        Self(1 << (xlen.bits() - 1) | u64::from(number))
+    }
+
+    /// The interrupt's place in `mip`, if it is one.
+    pub fn interrupt(self) -> Option<u32> {
+        (self.0 >> 31 != 0).then_some(self.0 as u32 % 64)
+    }
+
+    pub fn is_fetch_fault(self) -> bool {
+        matches!(self, Self::FETCH_ACCESS | Self::FETCH_PAGE)
+    }
+
+    pub fn is_access_fault(self) -> bool {
+        matches!(self, Self::FETCH_ACCESS | Self::LOAD_ACCESS | Self::STORE_ACCESS)
+    }
+
+    pub fn is_page_fault(self) -> bool {
+        matches!(self, Self::FETCH_PAGE | Self::LOAD_PAGE | Self::STORE_PAGE)
+    }
+
+    pub fn is_misaligned_access(self) -> bool {
+        matches!(self, Self::LOAD_MISALIGNED | Self::STORE_MISALIGNED)
+    }
 
     /// Whether `tval` is an address for this cause.
     pub fn has_address(self) -> bool {
@@ -154,6 +201,14 @@ impl Cause {
 
 impl fmt::Display for Cause {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if let Some(number) = self.interrupt() {
+            let kind = ["software", "timer", "external"].get(number as usize / 4).filter(|_| number % 2 == 1);
+            let mode = if number % 4 == 3 { "machine" } else { "supervisor" };
+            return match kind {
+                Some(kind) => write!(f, "{mode} {kind} interrupt"),
+                None => write!(f, "interrupt {number}"),
+            };
+        }
         f.write_str(match self.0 {
             0 => "instruction address misaligned",
             1 => "instruction access fault",

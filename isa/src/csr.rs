@@ -1,4 +1,4 @@
-//! Control and status registers: their names, and which writes keep a test well defined.
+//! Control and status registers: their names and kinds.
 
 use std::fmt;
 use std::ops::RangeInclusive;
@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Cause, Privilege, Profile, sign_extend};
+use crate::Privilege;
 
 #[derive(Clone, Copy, Debug, Deserialize, Hash, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Csr(pub u16);
@@ -44,16 +44,21 @@ const FAMILIES: [(&str, u16, RangeInclusive<u16>); 5] = [
 
 /// Fields of `mstatus`.
 pub mod status {
+    pub const SIE: u64 = 1 << 1;
+    pub const MIE: u64 = 1 << 3;
     pub const SPP: u64 = 1 << 8;
     pub const MPP: u64 = 3 << 11;
     pub const FS: u64 = 3 << 13;
     pub const MPRV: u64 = 1 << 17;
+    pub const SUM: u64 = 1 << 18;
+    pub const MXR: u64 = 1 << 19;
+    pub const TVM: u64 = 1 << 20;
     pub const TW: u64 = 1 << 21;
     pub const TSR: u64 = 1 << 22;
-    /// SIE, SPIE, SPP, FS, SUM and MXR.
-    pub const SUPERVISOR_FIELDS: u64 = 1 << 1 | 1 << 5 | SPP | FS | 1 << 18 | 1 << 19;
-    /// Those, and MIE, MPIE, MPP, MPRV, TVM, TW and TSR.
-    pub const MACHINE_FIELDS: u64 = SUPERVISOR_FIELDS | 1 << 3 | 1 << 7 | MPP | MPRV | 1 << 20 | TW | TSR;
+    pub const SPIE: u64 = 1 << 5;
+    pub const MPIE: u64 = 1 << 7;
+    pub const SUPERVISOR_FIELDS: u64 = SIE | SPIE | SPP | FS | SUM | MXR;
+    pub const MACHINE_FIELDS: u64 = SUPERVISOR_FIELDS | MIE | MPIE | MPP | MPRV | TVM | TW | TSR;
 
     /// The name of the field that holds a bit.
     pub fn field(bit: u32, xlen: crate::Xlen) -> Option<&'static str> {
@@ -68,10 +73,13 @@ impl Csr {
         (0..4096).map(Self)
     }
 
-    /// The registers that a trap into `privilege` uses: `epc`, `cause`, `tval` and `tvec`.
+    /// The registers that a trap into `privilege` uses: `epc`, `cause`, `tval`, `tvec`, and those of its status and interrupts.
     pub fn trap_registers(privilege: Privilege) -> TrapRegisters {
         let base = (privilege as u16) << 8;
         TrapRegisters {
+            status: Self(base),
+            enabled: Self(base | 0x04),
+            pending: Self(base | 0x44),
             tvec: Self(base | 0x05),
             epc: Self(base | 0x41),
             cause: Self(base | 0x42),
@@ -121,48 +129,28 @@ impl Csr {
         self.0 >> 8 == 8 || (self.0 >> 10 != 0 && self.0 >> 8 != 4 && self.0 & 0xc0 == 0xc0)
     }
 
-    /// The bits that a generated program may change. The others would take away its trap handlers
-    /// or its memory, turn on paging, or raise an interrupt.
-    pub fn free_bits(self) -> u64 {
-        /// A, X and R of each PMP entry. W without R is reserved, and L cannot be undone.
-        const PMP_FIELDS: u64 = 0x1d1d_1d1d_1d1d_1d1d;
-        match self {
-            MSTATUS => status::MACHINE_FIELDS,
-            SSTATUS => status::SUPERVISOR_FIELDS,
-            // With this one kept for M-mode, `ecall` always leads up.
-            MEDELEG => !(1 << Cause::SUPERVISOR_ECALL.0),
-            // Spike lets a write of IR decide whether the writing instruction counts, against Zicsr.
-            MCOUNTINHIBIT => 1,
-            MCAUSE | SCAUSE => 15,
-            // Entry 0 opens all memory, and takes priority over the others.
-            PMPCFG0 => PMP_FIELDS << 8,
-            PMPADDR0 => 0,
-            Self(0x3a1..=0x3af) => PMP_FIELDS,
-            FFLAGS | FRM | FCSR | SIE | SCOUNTEREN | SSCRATCH | SEPC | STVAL => u64::MAX,
-            MIDELEG | MIE | MCOUNTEREN | MSCRATCH | MEPC | MTVAL | MCYCLE | MINSTRET | Self(0x3b1..=0x3ef) => u64::MAX,
-            _ => 0,
-        }
+    pub fn is_pmp(self) -> bool {
+        (PMPCFG0.0..PMPADDR0.0 + 64).contains(&self.0)
     }
 
-    /// Whether a generated program may write `new` over `old`: only free bits change, and to a
-    /// value that every core with this profile must treat alike.
-    pub fn allows_write(self, old: u64, new: u64, profile: &Profile) -> bool {
-        let is_legal = match self {
-            MSTATUS => Privilege::from_bits((new & status::MPP) >> 11).is_some_and(|mode| profile.has_mode(mode)),
-            // These need hold only the causes that exist.
-            MCAUSE | SCAUSE => new < 10,
-            MEPC | SEPC | MTVAL | STVAL => profile.address_bits().is_none_or(|bits| sign_extend(new, bits) == new),
-            // With a coarser grain NA4 is reserved, and each core turns it into something else.
-            Self(0x3a0..=0x3af) if profile.pmp.is_some_and(|pmp| pmp.granularity > 4) => {
-                new.to_le_bytes().iter().all(|entry| entry >> 3 & 3 != 2)
-            }
-            _ => true,
-        };
-        is_legal && (old ^ new) & !self.free_bits() & profile.xlen().mask() == 0
+    pub fn is_pmp_config(self) -> bool {
+        (PMPCFG0..PMPADDR0).contains(&self)
+    }
+
+    /// Whether it is one of the `hpmcounter`s, or the upper half of one.
+    pub fn counts_events(self) -> bool {
+        self.is_counter() && self.0 & 0x1f >= 3
+    }
+
+    pub fn selects_events(self) -> bool {
+        (0x323..=0x33f).contains(&self.0)
     }
 }
 
 pub struct TrapRegisters {
+    pub status: Csr,
+    pub enabled: Csr,
+    pub pending: Csr,
     pub tvec: Csr,
     pub epc: Csr,
     pub cause: Csr,

@@ -35,6 +35,10 @@ impl Float {
         Self { bits: if is_double { value.to_bits() } else { u64::from((value as f32).to_bits()) | BOX }, is_double }
     }
 
+    pub fn value(self) -> f64 {
+        if self.is_double { f64::from_bits(self.bits) } else { f32::from_bits(self.bits as u32).into() }
+    }
+
     pub fn sign_bit(self) -> u64 {
         1 << if self.is_double { 63 } else { 31 }
     }

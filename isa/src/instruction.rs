@@ -1,10 +1,11 @@
 //! Encoding, decoding and printing, all from the one table.
 
 use std::fmt;
+use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Csr, Extension, OPCODES, Operand, Reg, Register, Xlen, op};
+use crate::{Csr, Extension, OPCODES, Operand, Reg, Register, Widths, Xlen, op};
 
 /// The execution unit that an instruction exercises.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,7 +41,7 @@ pub struct Opcode {
     pub operands: &'static [Operand],
     pub unit: Unit,
     pub extension: Extension,
-    pub rv64_only: bool,
+    pub widths: Widths,
 }
 
 impl Opcode {
@@ -61,7 +62,20 @@ impl Opcode {
     }
 
     pub fn exists_in(&self, xlen: Xlen, extensions: &[Extension]) -> bool {
-        extensions.contains(&self.extension) && (xlen == Xlen::Rv64 || !self.rv64_only)
+        extensions.contains(&self.extension) && self.widths.include(xlen)
+    }
+
+    pub fn accesses_memory(&self) -> bool {
+        matches!(self.unit, Unit::Load | Unit::Store | Unit::FloatLoad | Unit::FloatStore | Unit::Atomic)
+    }
+
+    /// The operand that is added to its base or to the pc, if it has one.
+    pub fn offset(&self) -> Option<Operand> {
+        let is_offset = |operand: &Operand| match operand {
+            Operand::Immediate => self.operands.contains(&Operand::Base),
+            _ => matches!(operand, Operand::StoreOffset | Operand::BranchOffset | Operand::JumpOffset),
+        };
+        self.operands.iter().copied().find(is_offset)
     }
 
     /// The bytes that a load or store moves.
@@ -83,7 +97,7 @@ impl Opcode {
             Unit::FloatDivide => "fdiv",
             Unit::FloatConvert if has(Operand::Rd) => "fcvt to integer",
             Unit::FloatConvert if has(Operand::Rs1) => "fcvt from integer",
-            Unit::Alu if !has(Operand::Upper) => self.name.trim_end_matches(['w', 'u', 'i']),
+            Unit::Alu if !has(Operand::Upper) => self.name.trim_end_matches(['w', 'u', 'i', '.']),
             Unit::Fence => self.name,
             _ => self.name.split('.').next().unwrap_or(self.name),
         }
@@ -110,13 +124,52 @@ impl Opcode {
 pub struct Instruction(pub u32);
 
 impl Instruction {
-    /// Uncompressed code as it lies in memory.
+    /// Two of these are a word that is illegal for ever, on any core.
+    pub const ZERO: Self = Self(0);
+    pub const C_NOP: Self = Self(1);
+
+    /// Code as it lies in memory.
     pub fn bytes(code: &[Self]) -> Vec<u8> {
-        code.iter().flat_map(|instruction| instruction.0.to_le_bytes()).collect()
+        code.iter()
+            .flat_map(|instruction| instruction.0.to_le_bytes().into_iter().take(instruction.length() as usize))
+            .collect()
     }
 
+    /// `None` for a compressed instruction, which has that of its expansion.
     pub fn opcode(self) -> Option<&'static Opcode> {
-        OPCODES.iter().copied().find(|opcode| self.is(opcode))
+        /// By the major opcode and `funct3`.
+        static CANDIDATES: LazyLock<[Vec<&Opcode>; 256]> = LazyLock::new(|| {
+            std::array::from_fn(|index| {
+                let bits = (index as u32 & 31) << 2 | (index as u32 >> 5) << 12;
+                OPCODES.iter().copied().filter(|opcode| (opcode.bits ^ bits) & opcode.mask & 0x707c == 0).collect()
+            })
+        });
+        CANDIDATES[(self.0 >> 2 & 31 | (self.0 >> 12 & 7) << 5) as usize].iter().copied().find(|opcode| self.is(opcode))
+    }
+
+    /// What it adds to its base or to the pc.
+    pub fn offset(self) -> i64 {
+        self.opcode().and_then(Opcode::offset).map_or(0, |operand| self.get(operand))
+    }
+
+    /// The specification's name for the part of the encoding space in which it lies.
+    pub fn major_opcode(self) -> &'static str {
+        const NAMES: &str = "LOAD LOAD-FP custom-0 MISC-MEM OP-IMM AUIPC OP-IMM-32 long STORE STORE-FP custom-1 AMO OP LUI \
+            OP-32 long MADD MSUB NMSUB NMADD OP-FP OP-V custom-2 long BRANCH JALR reserved JAL SYSTEM OP-VE custom-3 long";
+        let name = NAMES.split(' ').nth(self.0 as usize >> 2 & 31).filter(|_| self.length() == 4);
+        name.unwrap_or("compressed")
+    }
+
+    pub fn is_store_conditional(self) -> bool {
+        self.is(&op::SC_W) || self.is(&op::SC_D)
+    }
+
+    pub fn is_load_reserved(self) -> bool {
+        self.is(&op::LR_W) || self.is(&op::LR_D)
+    }
+
+    pub fn is_trap_return(self) -> bool {
+        self.is(&op::MRET) || self.is(&op::SRET)
     }
 
     pub fn is(self, opcode: &Opcode) -> bool {
@@ -177,8 +230,7 @@ impl Instruction {
 
     /// Whether it computes on or loads floating-point values.
     pub fn is_float_operation(self) -> bool {
-        // The second pattern is c.fld and c.fldsp.
-        matches!(self.0 & 0x7f, 0x07 | 0x43 | 0x47 | 0x4b | 0x4f | 0x53) || self.0 & 0xe001 == 0x2000
+        matches!(self.0 & 0x7f, 0x07 | 0x43 | 0x47 | 0x4b | 0x4f | 0x53)
     }
 
     /// The CSR that a Zicsr instruction names.
@@ -199,11 +251,12 @@ impl Instruction {
     }
 
     /// Whether the GNU assembler turns its text back into it. It has no words for a reserved rounding
-    /// mode, for rounding an exact conversion, or for a fence's empty set.
+    /// mode, for rounding an exact conversion, or for a fence's empty set, and only its newest versions know Zicond.
     pub fn assembles(self) -> bool {
         let sets = self.get(Operand::FenceSets);
         match self.rounding(7) {
             Some(5 | 6) => false,
+            None if self.opcode().is_some_and(|opcode| opcode.extension == Extension::Zicond) => false,
             Some(1..) => !self.is_exact_conversion(),
             _ => !self.is(&op::FENCE) || (sets & 15 != 0 && sets >> 4 != 0),
         }

@@ -48,8 +48,14 @@ impl TryFrom<String> for Isa {
         let mut names: Vec<_> = letters.replace('g', "imafd").chars().map(String::from).collect();
         let implied = if letters.contains('g') { "zicsr_zifencei" } else { "" };
         names.extend(words.split('_').chain(implied.split('_')).filter(|word| !word.is_empty()).map(String::from));
-        let has = |extension: &Extension| *extension == I || names.contains(&format!("{extension:?}").to_lowercase());
-        let extensions: Vec<_> = [I, M, A, F, D, Zicsr, Zifencei].into_iter().filter(has).collect();
+        let is_named = |name: &str| names.iter().any(|known| known == name);
+        let has = |extension: &Extension| match extension {
+            I => true,
+            Zba | Zbb | Zbs if is_named("b") => true,
+            _ => is_named(&format!("{extension:?}").to_lowercase()),
+        };
+        let extensions: Vec<_> =
+            [I, M, A, F, D, Zicsr, Zifencei, C, Zba, Zbb, Zbs, Zicond].into_iter().filter(has).collect();
         if extensions.contains(&F) && !extensions.contains(&Zicsr) {
             return Err(format!("the ISA string {text:?} has F, which needs Zicsr; the nearest is {text}_zicsr"));
         }
@@ -65,8 +71,8 @@ mod tests {
     #[test]
     fn isa_strings_give_width_and_extensions() {
         let parse = |text: &str| Isa::try_from(text.to_owned()).map(|isa| (isa.xlen, isa.registers(), isa.extensions));
-        assert_eq!(parse("RV64GC"), Ok((Xlen::Rv64, 32, vec![I, M, A, F, D, Zicsr, Zifencei])));
-        assert_eq!(parse("rv32emc_zifencei_zba"), Ok((Xlen::Rv32, 16, vec![I, M, Zifencei])));
+        assert_eq!(parse("RV64GC"), Ok((Xlen::Rv64, 32, vec![I, M, A, F, D, Zicsr, Zifencei, C])));
+        assert_eq!(parse("rv32emc_zifencei_zba"), Ok((Xlen::Rv32, 16, vec![I, M, Zifencei, C, Zba])));
         assert!(parse("arm64").is_err() && parse("rv32if").is_err());
     }
 }

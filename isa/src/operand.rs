@@ -31,9 +31,30 @@ pub enum Operand {
     Ordering,
 }
 
+/// The pieces of a field, lowest in the value first: (first bit in the encoding, first bit in the value, length).
+pub(crate) type Pieces = &'static [(u32, u32, u32)];
+
+/// The field's bits for `value`, which is cut to fit.
+pub(crate) const fn scatter(mut pieces: Pieces, value: i64) -> u32 {
+    let mut bits = 0;
+    while let [(at, from, length), rest @ ..] = pieces {
+        bits |= ((value >> *from) as u32 & ((1 << *length) - 1)) << *at;
+        pieces = rest;
+    }
+    bits
+}
+
+pub(crate) fn gather(pieces: Pieces, is_signed: bool, bits: u32) -> i64 {
+    let (mut value, mut width) = (0, 0);
+    for &(at, from, length) in pieces {
+        value |= u64::from(bits >> at & ((1 << length) - 1)) << from;
+        width = from + length;
+    }
+    (if is_signed { sign_extend(value, width) } else { value }) as i64
+}
+
 impl Operand {
-    /// The pieces of the field: (first bit in the encoding, first bit in the value, length).
-    const fn pieces(self) -> &'static [(u32, u32, u32)] {
+    const fn pieces(self) -> Pieces {
         match self {
             Self::Rd | Self::Fd => &[(7, 0, 5)],
             Self::Rs1 | Self::Base | Self::Fs1 | Self::CsrImmediate => &[(15, 0, 5)],
@@ -53,22 +74,12 @@ impl Operand {
 
     /// The field's bits for `value`, which is cut to fit.
     pub const fn encode(self, value: i64) -> u32 {
-        let (mut bits, mut pieces) = (0, self.pieces());
-        while let [(at, from, length), rest @ ..] = pieces {
-            bits |= ((value >> *from) as u32 & ((1 << *length) - 1)) << *at;
-            pieces = rest;
-        }
-        bits
+        scatter(self.pieces(), value)
     }
 
     pub fn decode(self, bits: u32) -> i64 {
-        let (mut value, mut width) = (0, 0);
-        for &(at, from, length) in self.pieces() {
-            value |= u64::from(bits >> at & ((1 << length) - 1)) << from;
-            width = from + length;
-        }
         let is_signed = matches!(self, Self::Immediate | Self::StoreOffset | Self::BranchOffset | Self::JumpOffset);
-        (if is_signed { sign_extend(value, width) } else { value }) as i64
+        gather(self.pieces(), is_signed, bits)
     }
 
     /// `reg` in the file that this operand names, if it names a register.

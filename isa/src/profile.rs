@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use serde::Deserialize;
 
 use crate::csr::{self, CsrSet};
-use crate::{Cause, Csr, Extension, Instruction, Isa, Privilege, Region, RegionKind, Unmapped, Window, Xlen, op};
+use crate::{Cause, Csr, Extension, Instruction, Isa, Pmp, Privilege, Region, RegionKind, Unmapped, Window, Xlen, op};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -32,6 +32,10 @@ pub struct Profile {
     pub data: Window,
     #[serde(default)]
     pub differences: Vec<Difference>,
+    /// The bits of `mip` that have a pin. It follows from the rest of the manifest, and is `None` if
+    /// nothing shows when the core takes an interrupt.
+    #[serde(skip)]
+    pub interrupt_pins: Option<u64>,
 }
 
 /// The widest scheme of address translation.
@@ -43,13 +47,6 @@ pub enum Translation {
     Sv32 = 32,
     Sv39 = 39,
     Sv48 = 48,
-}
-
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Pmp {
-    pub entries: u32,
-    pub granularity: u64,
 }
 
 /// A choice that the specification leaves open and this core makes otherwise than Spike. Never a bug.
@@ -199,9 +196,9 @@ impl Profile {
         self.differences.iter().map(|difference| &difference.rule)
     }
 
-    /// The bits of a CSR that read as the core chooses.
+    /// The bits of a CSR that read as the core chooses. Every core has its own events to count.
     pub fn core_chosen_bits(&self, csr: Csr) -> u64 {
-        self.rules().fold(0, |bits, rule| match rule {
+        self.rules().fold(if csr.counts_events() { u64::MAX } else { 0 }, |bits, rule| match rule {
             Rule::CoreChosen { csrs, mask } if csrs.contains(csr) => bits | mask,
             _ => bits,
         })

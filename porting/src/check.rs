@@ -115,6 +115,7 @@ fn agrees(harness: &mut Harness, image: &Image) -> Outcome {
         Kind::Encoding { .. } => "the retirement's instruction, and the bus's read data",
         Kind::NextPrivilege { .. } => "the retirement's privilege, which must be the mode before the instruction",
         Kind::Trap { .. } => "profile.isa, halts_on_trap and memory, and the retirement's trap and cause",
+        Kind::Interrupt { .. } => "the retirement's cause, and at inputs that raise an interrupt",
         Kind::Tval { .. } => "the retirement's tval",
         Kind::Destination { .. } => "the retirement's rd, writes_x and writes_f",
         Kind::Result { .. } => "the retirement's value or write ports, and the bus's data and byte lanes",
@@ -143,7 +144,7 @@ fn takes_interrupts(harness: &mut Harness, interrupts: &[Interrupt]) -> Outcome 
     let (image, system) = (samples::interrupted(&profile), &mut harness.system);
     for (first, Interrupt { pin, cause }) in interrupts.iter().enumerate().rev() {
         system.start(&image);
-        (first..interrupts.len()).for_each(|number| system.set_interrupt(number, true));
+        system.set_interrupts(interrupts[first..].iter().fold(0, |levels, raised| levels | 1 << raised.cause));
         if !system.run_to_end(&image, system.patience()) {
             return Err(format!("the core takes no interrupt when {pin} is high"));
         }
@@ -161,7 +162,9 @@ fn generated_mismatches(harness: &mut Harness) -> Result<BTreeSet<String>> {
     let profile = harness.core().profile.clone();
     let (mut generator, mut titles) = (Generator::new(&harness.core().spike, &profile)?, BTreeSet::new());
     for seed in 0..GENERATED_PROGRAMS {
-        let plan = ProgramPlan::from_levels(&[0, 0, 1, seed as usize % ProgramPlan::FACTORS[3]]);
+        let mut levels = ProgramPlan::FACTORS.map(|levels| seed as usize % levels);
+        levels[..3].copy_from_slice(&[0, 0, 1]);
+        let plan = ProgramPlan { blocks: 48, ..ProgramPlan::from_levels(&levels) };
         let neutral = |_: &_, random: &mut Random| Ok(BlockPlan::from_action(&[0.0; BlockPlan::ACTIONS], random));
         let program = generator.generate(&plan, &mut Random::seed_from_u64(seed), neutral)?.program;
         let verdict = harness.run(&Layout::new(&profile).image(&program)?);

@@ -41,10 +41,6 @@ pub fn is_identity(csr: Csr) -> bool {
     (csr::MVENDORID..=csr::MCONFIGPTR).contains(&csr)
 }
 
-pub fn counts_events(csr: Csr) -> bool {
-    matches!(csr.0 & !0x9f, 0xb00 | 0xc00) && csr.0 & 0x1f >= 3
-}
-
 pub fn counts_time(csr: Csr) -> bool {
     matches!(csr.0 & !0x81, 0xb00 | 0xc00)
 }

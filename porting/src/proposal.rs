@@ -37,7 +37,6 @@ impl Proposal {
 
         let expected = csr_probe::on_spike(&mut Hart::new(&core.spike, &profile)?)
             .map_err(|error| anyhow!("on Spike, {error}"))?;
-        let has_event_counters = actual.iter().any(|(&csr, readings)| freedom::counts_events(csr) && readings[0] != 0);
         for csr in Csr::all().filter(|&csr| !profile.is_unmodelled(csr)) {
             match (expected.get(&csr), actual.get(&csr)) {
                 (None, None) => {}
@@ -72,7 +71,6 @@ impl Proposal {
                 (None, Some(_)) => {
                     proposal.violation(csr, "must trap, unless the core has an extension that profile.isa leaves out")
                 }
-                (Some(_), Some(_)) if freedom::counts_events(csr) && has_event_counters => proposal.own(csr, &profile),
                 (Some(&expected), Some(&actual)) => proposal.compare(csr, expected, actual, &profile),
             }
         }
@@ -99,7 +97,7 @@ impl Proposal {
             self.add(
                 csr,
                 "identity-and-counts",
-                "Identifiers, time and counts of events depend on the implementation.",
+                "Identifiers, time and cycle counts depend on the implementation.",
                 rule,
             );
         }

@@ -102,8 +102,12 @@ pub fn simple_programs(profile: &Profile) -> Vec<(&'static str, Image)> {
     }
     let read = |csr: isa::Csr| op::CSRRS.with([10, csr.into(), 0]);
     if profile.takes_traps() {
-        let steps =
-            [op::CSRRW.with([0, csr::MSCRATCH.into(), 12]), read(csr::MSCRATCH), Instruction(0), read(csr::MCAUSE)];
+        let steps = [
+            op::CSRRW.with([0, csr::MSCRATCH.into(), 12]),
+            read(csr::MSCRATCH),
+            op::CSRRW.with([0, csr::MHARTID.into(), 0]),
+            read(csr::MCAUSE),
+        ];
         programs.push(("CSRs and a trap", computing(&steps, &skipping_handler())));
     }
     if profile.has(Extension::F) {

@@ -66,9 +66,10 @@ struct Config {
 #[derive(Default)]
 pub struct RawStep {
     pub instruction: u64,
-    /// The values of `rs1` and of the named CSR before the step.
+    /// The values of `rs1`, the named CSR and `mstatus` before the step.
     pub rs1: u64,
     pub old_csr: u64,
+    pub old_status: u64,
     pub accrued_flags: u64,
     pub flags: u64,
     pub trapped: u64,
@@ -108,6 +109,7 @@ pub struct RawHart {
     set_flags: unsafe extern "C" fn(Handle, u64),
     undo_trap_state: unsafe extern "C" fn(Handle, u64),
     take_trap: unsafe extern "C" fn(Handle, u64, u64),
+    choose_interrupt: unsafe extern "C" fn(Handle, u64) -> u64,
     disassemble: unsafe extern "C" fn(Handle, u64, *mut u8, usize),
     _library: Library,
 }
@@ -137,6 +139,7 @@ impl RawHart {
                 set_flags: *library.get(b"hf_set_flags")?,
                 undo_trap_state: *library.get(b"hf_undo_trap_state")?,
                 take_trap: *library.get(b"hf_take_trap")?,
+                choose_interrupt: *library.get(b"hf_choose_interrupt")?,
                 disassemble: *library.get(b"hf_disassemble")?,
                 _library: library,
             };
@@ -221,6 +224,12 @@ impl RawHart {
     pub fn take_trap(&mut self, cause: u64, tval: u64) {
         // SAFETY: the handle is live.
         unsafe { (self.take_trap)(self.handle, cause, tval) }
+    }
+
+    /// 0 for none.
+    pub fn choose_interrupt(&self, pending: u64) -> u64 {
+        // SAFETY: the handle is live, and choosing changes nothing.
+        unsafe { (self.choose_interrupt)(self.handle, pending) }
     }
 
     pub fn disassemble(&self, instruction: u32) -> String {

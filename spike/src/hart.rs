@@ -2,7 +2,10 @@
 
 use anyhow::{Context, Result, ensure};
 use isa::csr::{self, status};
-use isa::{Cause, Csr, Extension, Instruction, Privilege, Profile, Reg, Register, Rule, op, sign_extend};
+use isa::{
+    AddressSpace, Cause, Csr, Extension, Instruction, Opcode, Operand, PmpEntry, Privilege, Profile, Reg, Register,
+    Rule, Unit, Visit, op, sign_extend,
+};
 
 use crate::ffi::{RawHart, RawStep};
 use crate::regions::{Access, Regions};
@@ -13,7 +16,11 @@ use crate::{Memory, Spike};
 pub struct Step {
     pub pc: u64,
     pub privilege: Privilege,
-    /// 0 if the fetch faulted.
+    /// The mode whose rights a load or store had.
+    pub data_privilege: Privilege,
+    /// As it was fetched. It is 0 for an interrupt, or if the fetch faulted.
+    pub encoding: Instruction,
+    /// The same, but never compressed if the table knows it.
     pub instruction: Instruction,
     pub trap: Option<Trap>,
     /// The register that got a different value, if one did.
@@ -29,6 +36,30 @@ pub struct Step {
     pub csr_write: Option<CsrWrite>,
     /// It touched something that the profile says the harness cannot model.
     pub unmodelled: bool,
+}
+
+impl Step {
+    /// The same instruction, with no effect.
+    #[must_use]
+    pub fn idle(self) -> Self {
+        Self { trap: None, changed: None, load: None, store: None, csr_write: None, flags: 0, ..self }
+    }
+
+    pub fn cause(&self) -> Option<Cause> {
+        self.trap.map(|trap| trap.cause)
+    }
+
+    pub fn is_interrupt(&self) -> bool {
+        self.cause().and_then(Cause::interrupt).is_some()
+    }
+
+    pub fn was_fetched(&self) -> bool {
+        self.cause().is_none_or(Cause::has_instruction)
+    }
+
+    pub fn accesses(&self) -> impl Iterator<Item = &Access> {
+        self.load.iter().chain(&self.store)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,12 +80,21 @@ pub struct Hart {
     raw: RawHart,
     profile: Profile,
     pub memory: Memory,
+    /// Before the last step: the bytes that it stored over, and the reservation.
+    replaced: Vec<(u64, u8)>,
+    reservation: u64,
 }
 
 impl Hart {
     pub fn new(spike: &Spike, profile: &Profile) -> Result<Self> {
         let raw = RawHart::new(&spike.shim, &spike.settings(profile)?).with_context(|| spike.cannot_load())?;
-        let mut hart = Self { raw, profile: profile.clone(), memory: Memory::default() };
+        let mut hart = Self {
+            raw,
+            profile: profile.clone(),
+            memory: Memory::default(),
+            replaced: Vec::new(),
+            reservation: u64::MAX,
+        };
         hart.check_shim()?;
         hart.reset();
         Ok(hart)
@@ -100,19 +140,26 @@ impl Hart {
         }
     }
 
+    /// Runs one instruction, whatever interrupt is pending.
     pub fn step(&mut self) -> Step {
         let (pc, privilege) = (self.pc(), self.privilege());
-        let mut bus = Regions::new(&self.profile, &mut self.memory);
+        self.reservation = *self.raw.reservation_mut();
+        let mut bus = Regions::new(&self.profile, &mut self.memory, &mut self.replaced);
         let raw = self.raw.step(&mut bus);
-        let instruction = Instruction(raw.instruction as u32);
-        let mut unmodelled = bus.is_unmodelled(instruction) || self.profile.is_unmodelled_instruction(instruction);
+        let encoding = Instruction(raw.instruction as u32);
+        let instruction = encoding.expanded(&self.profile.isa);
+        let mut unmodelled = bus.is_unmodelled(instruction) || self.profile.is_unmodelled_instruction(encoding);
         let Regions { load, store, .. } = bus;
+        let load = load.filter(|_| raw.trapped == 0).and_then(|load| own_load(load, instruction));
         let trap = (raw.trapped != 0).then(|| {
             let registers = Csr::trap_registers(self.privilege());
             Trap { cause: Cause(self.csr(registers.cause).unwrap_or(0)), tval: self.csr(registers.tval).unwrap_or(0) }
         });
         if trap.is_some() && !self.profile.traps_on_reserved_rounding() {
             unmodelled |= instruction.rounding(self.csr(csr::FRM).unwrap_or(0)) > Some(4);
+        }
+        if trap.is_some_and(|trap| trap.cause.is_access_fault() || trap.cause.is_page_fault()) {
+            unmodelled |= self.may_be_split(instruction);
         }
         let mut csr_write = None;
         if let Some(csr) = instruction.csr() {
@@ -132,6 +179,8 @@ impl Hart {
         Step {
             pc,
             privilege,
+            data_privilege: data_privilege(privilege, raw.old_status),
+            encoding,
             instruction,
             trap,
             changed,
@@ -145,8 +194,60 @@ impl Hart {
         }
     }
 
-    /// Takes back the last step, which must not have stored.
+    /// Whether a core may make this access in parts, of which only some fault. Its base must be unchanged.
+    fn may_be_split(&self, instruction: Instruction) -> bool {
+        let opcode = instruction.opcode().filter(|opcode| opcode.accesses_memory() && opcode.unit != Unit::Atomic);
+        opcode.map(Opcode::access_bytes).is_some_and(|bytes| {
+            let address = self.x(instruction.reg(Operand::Base)).wrapping_add_signed(instruction.offset());
+            !address.is_multiple_of(bytes) || 8 * bytes > self.profile.xlen().bits().into()
+        })
+    }
+
+    /// Takes an interrupt that software has made pending if one is due, and else runs one instruction.
+    pub fn advance(&mut self) -> Step {
+        match self.choose_interrupt(self.csr(csr::MIP).unwrap_or(0)) {
+            Some(cause) => self.interrupt(cause),
+            None => self.step(),
+        }
+    }
+
+    /// The interrupt that the hart would take now, if just these bits of `mip` were set.
+    pub fn choose_interrupt(&self, pending: u64) -> Option<Cause> {
+        (pending != 0).then(|| Cause(self.raw.choose_interrupt(pending))).filter(|cause| cause.0 != 0)
+    }
+
+    /// Takes an interrupt, due or not.
+    pub fn interrupt(&mut self, cause: Cause) -> Step {
+        let trap = Trap { cause, tval: 0 };
+        let step = Step {
+            pc: self.pc(),
+            privilege: self.privilege(),
+            data_privilege: self.data_privilege(),
+            encoding: Instruction::ZERO,
+            instruction: Instruction::ZERO,
+            trap: Some(trap),
+            changed: None,
+            overwritten: 0,
+            accrued_flags: 0,
+            flags: 0,
+            load: None,
+            store: None,
+            csr_write: None,
+            unmodelled: false,
+        };
+        self.take_trap(trap);
+        step
+    }
+
+    /// The value that the last step stored over.
+    pub fn replaced(&self) -> u64 {
+        self.replaced.iter().rev().fold(0, |value, &(_, byte)| value << 8 | u64::from(byte))
+    }
+
+    /// Takes back the last step, which must not be an interrupt, or have locked a PMP entry.
     pub fn undo(&mut self, step: &Step) {
+        self.replaced.drain(..).for_each(|(address, byte)| self.memory.write(address, &[byte]));
+        *self.raw.reservation_mut() = self.reservation;
         step.changed.into_iter().for_each(|register| self.set(register, step.overwritten));
         step.csr_write.into_iter().for_each(|write| self.set_csr(write.csr, write.old));
         self.set_flags(step.accrued_flags);
@@ -237,6 +338,31 @@ impl Hart {
         self.raw.set_csr(csr.0, value);
     }
 
+    /// The mode whose rights loads and stores have.
+    pub fn data_privilege(&self) -> Privilege {
+        data_privilege(self.privilege(), self.csr(csr::MSTATUS).unwrap_or(0))
+    }
+
+    /// `None` if `satp` asks for no translation.
+    pub fn address_space(&self) -> Option<AddressSpace> {
+        AddressSpace::of(self.csr(csr::SATP)?, self.profile.xlen())
+    }
+
+    /// The page-table entries for a virtual address, from the root.
+    pub fn walk(&self, address: u64) -> impl Iterator<Item = Visit> {
+        self.address_space().into_iter().flat_map(move |space| space.walk(address, |entry| self.memory.read_u64(entry)))
+    }
+
+    /// Where a load or store at `address` now goes, if it is allowed.
+    pub fn physical(&self, address: u64) -> u64 {
+        let space = self.address_space().filter(|_| self.data_privilege() != Privilege::Machine);
+        space.zip(self.walk(address).last()).map_or(address, |(space, leaf)| space.physical(address, leaf))
+    }
+
+    pub fn pmp_entries(&self) -> Vec<PmpEntry> {
+        self.profile.pmp.map_or(Vec::new(), |pmp| pmp.read(self.profile.xlen(), |csr| self.csr(csr)))
+    }
+
     /// Sets `fflags` without making the floating-point state dirty.
     pub fn set_flags(&mut self, flags: u64) {
         self.raw.set_flags(flags & 0x1f);
@@ -251,4 +377,18 @@ impl Hart {
     pub fn disassemble(&self, instruction: Instruction) -> String {
         self.raw.disassemble(instruction.0)
     }
+}
+
+/// Of what a step read last, the part that the instruction itself loaded, and not the walk of a page table.
+fn own_load(read: Access, instruction: Instruction) -> Option<Access> {
+    let Some(opcode) = instruction.opcode() else { return Some(read) };
+    let loads =
+        matches!(opcode.unit, Unit::Load | Unit::FloatLoad | Unit::Atomic) && !instruction.is_store_conditional();
+    let extra = read.bytes.checked_sub(opcode.access_bytes()).filter(|_| loads)?;
+    Some(Access { address: read.address + extra, bytes: read.bytes - extra, value: read.value >> (8 * extra) })
+}
+
+fn data_privilege(mode: Privilege, mstatus: u64) -> Privilege {
+    let is_modified = mode == Privilege::Machine && mstatus & status::MPRV != 0;
+    Privilege::from_bits((mstatus & status::MPP) >> 11).filter(|_| is_modified).unwrap_or(mode)
 }

@@ -16,14 +16,18 @@ pub struct Access {
 pub struct Regions<'a> {
     profile: &'a Profile,
     memory: &'a mut Memory,
+    /// The bytes that the step has stored over, by address.
+    replaced: &'a mut Vec<(u64, u8)>,
+    /// The last read but for fetches. It may be of a page table.
     pub load: Option<Access>,
     pub store: Option<Access>,
     strayed: bool,
 }
 
 impl<'a> Regions<'a> {
-    pub fn new(profile: &'a Profile, memory: &'a mut Memory) -> Self {
-        Self { profile, memory, load: None, store: None, strayed: false }
+    pub fn new(profile: &'a Profile, memory: &'a mut Memory, replaced: &'a mut Vec<(u64, u8)>) -> Self {
+        replaced.clear();
+        Self { profile, memory, replaced, load: None, store: None, strayed: false }
     }
 
     /// Whether the step has made an access whose effect on the core is not known.
@@ -66,7 +70,11 @@ impl Bus for Regions<'_> {
 
     fn write(&mut self, address: u64, bytes: &[u8]) -> bool {
         match (self.permissions(address, bytes.len()), self.profile.unmapped) {
-            (Some(may), _) if may.write => self.memory.write(address, bytes),
+            (Some(may), _) if may.write => {
+                let old = self.memory.read_u64(address).to_le_bytes();
+                self.replaced.extend((address..).zip(old).take(bytes.len()));
+                self.memory.write(address, bytes);
+            }
             (None, Unmapped::Reads(_)) => {}
             _ => return false,
         }

@@ -2,7 +2,7 @@
 //
 // Spike's C++ interface is not stable, and everything that depends on it is here. This file is
 // compiled with -fno-access-control for what Spike keeps private: fflags, the reservation, and
-// the taking of a trap.
+// the taking of a trap or an interrupt.
 
 #include <dlfcn.h>
 #include <sys/wait.h>
@@ -31,7 +31,7 @@ struct Config {
 };
 
 struct Step {
-    uint64_t instruction, rs1, old_csr, accrued_flags, flags, trapped, changed, overwritten;
+    uint64_t instruction, rs1, old_csr, old_status, accrued_flags, flags, trapped, changed, overwritten;
 };
 
 // What a trap changes, and what counts instructions.
@@ -187,6 +187,7 @@ void hf_step(Hart* hart, void* bus, Step* step) {
     } catch (...) {
         // The step will meet the same fault.
     }
+    step->old_status = hart->old_csrs[0];
     step->rs1 = state.XPR[step->instruction >> 15 & 31];
     if ((step->instruction & 0x7f) == 0x73) hf_get_csr(hart, step->instruction >> 20 & 0xfff, &step->old_csr);
 
@@ -194,7 +195,13 @@ void hf_step(Hart* hart, void* bus, Step* step) {
     const bool computes = computes_on_floats(step->instruction);
     step->accrued_flags = state.fflags->val;
     if (computes) state.fflags->val = 0;
+    // The caller says when an interrupt is taken, so hide those that are pending, by a CSR that the step does not use.
+    const uint64_t pending = state.mip->read(), enabled = state.mie->read();
+    const bool names_enables = (step->instruction & 0xdff0007f) == (CSR_SIE << 20 | 0x73);
+    if (pending & enabled) names_enables ? state.mip->write_with_mask(pending, 0) : state.mie->write_with_mask(enabled, 0);
     hart->core->step(1);
+    if (pending & enabled)
+        names_enables ? state.mip->write_with_mask(pending, pending) : state.mie->write_with_mask(enabled, enabled);
     if (computes) {
         step->flags = state.fflags->val;
         state.fflags->val |= step->accrued_flags;
@@ -220,6 +227,16 @@ void hf_undo_trap_state(Hart* hart, uint64_t privilege) {
 void hf_take_trap(Hart* hart, uint64_t cause, uint64_t tval) {
     insn_trap_t trap(cause, false, tval);
     hart->core->take_trap(trap, hart->state().pc);
+}
+
+// The cause of the interrupt that would be taken now if these were pending, or 0.
+uint64_t hf_choose_interrupt(Hart* hart, uint64_t pending) {
+    try {
+        hart->core->take_interrupt(pending & hart->state().mie->read());
+    } catch (trap_t& trap) {
+        return trap.cause();
+    }
+    return 0;
 }
 
 void hf_disassemble(Hart* hart, uint64_t instruction, char* text, size_t capacity) {

@@ -121,9 +121,9 @@ profile:
     - name: vendor-csrs
       reason: CVA6's own cache enables and floating-point precision.
       rule: { unmodelled: { csrs: "0x700-0x701, 0x800" } }
-    - name: identity-and-counts
-      reason: Identifiers are the vendor's, and counts of cycles and events depend on the implementation.
-      rule: { core_chosen: { csrs: "marchid, mcycle, cycle, mhpmcounter3-mhpmcounter31", mask: 0xffffffffffffffff } }
+    - name: identity-and-cycles
+      reason: Identifiers are the vendor's, and cycle counts depend on the implementation.
+      rule: { core_chosen: { csrs: "marchid, mcycle, cycle", mask: 0xffffffffffffffff } }
     - name: misa-fixed
       reason: misa may be read-only.
       rule: { fixed: { csrs: misa, mask: 0x102d, value: 0x102d } }

@@ -111,6 +111,9 @@ profile:
     - name: triggers-and-vendor-csr
       reason: Each core chooses what its triggers can do, and 0x7c1 is a custom CSR.
       rule: { unmodelled: { csrs: "tselect-tdata3, 0x7c1" } }
+    - name: cease
+      reason: Rocket has a custom instruction that halts it.
+      rule: { custom_encodings: { mask: 0xffffffff, bits: 0x30500073 } }
     - name: identity-and-cycles
       reason: Identifiers are the vendor's, and cycle counts depend on the implementation.
       rule: { core_chosen: { csrs: "marchid, mimpid, mcycle, cycle", mask: 0xffffffffffffffff } }

@@ -1,13 +1,13 @@
 //! Names the cause of a mismatch from its reduced program. Two mismatches with one id are one finding.
 
-use harness::{Event, Failure, Kind, Mismatch};
+use harness::{Circumstance, Event, Failure, Kind, Mismatch};
 use isa::{Privilege, Unit};
 use toolchain::Key;
 
 use crate::Symptom;
 use crate::experiments::Outcome;
 use crate::reduce::is_return;
-use crate::symptom::{family, is_diffuse, name, wrong_bit};
+use crate::symptom::{WRONG_READ, event_name, family, has_circumstance, is_diffuse, name, title_name, wrong_bit};
 
 /// An id names a folder.
 const MAX_ID_BYTES: usize = 100;
@@ -50,6 +50,15 @@ impl Cause {
         if let Kind::Assertion(failure) = &mismatch.kind {
             return Self::new(&format!("{fault} {}", short_hash(&source_line(failure))), fault.clone());
         }
+        if let Kind::Interrupt { actual: None, .. } = mismatch.kind {
+            return Self::new(fault, fault.clone());
+        }
+        // These have their condition in the fault. Other steps only set it up.
+        let is_named = has_circumstance(mismatch)
+            && (mismatch.circumstance != Some(Circumstance::Translated) || symptom.kind == "tval");
+        if is_named || event_name(mismatch) == Some("interrupt") {
+            return Self::new(&format!("{subject} {fault}"), format!("{}: {fault}", title_name(mismatch)));
+        }
         if is_diffuse(&mismatch.kind) {
             // Where only the end state shows, every fault needs a store.
             let suspect = events.iter().min_by_key(|event| (event.step.store.is_some(), kind_of(event)));
@@ -68,20 +77,23 @@ impl Cause {
                 let (_, kind) = if has_come_back { RETURN } else { kind_of(other) };
                 let step = match other.step.csr_write {
                     Some(write) => format!("a write of {}", write.csr),
+                    None if other.step.is_interrupt() => "an interrupt".to_owned(),
                     None => other.step.instruction.mnemonic().to_owned(),
                 };
                 [kind.to_owned(), [step].into_iter().chain(mode(other)).collect::<Vec<_>>().join(" ")]
                     .map(|words| format!(" {order} {words}"))
             }
             None => {
-                let bit =
-                    wrong_bit(mismatch).filter(|_| fault == "wrong value read").map(|bit| format!("in bit {bit}"));
-                let words: String =
-                    bit.into_iter().chain(events.first().and_then(mode)).map(|words| format!(" {words}")).collect();
+                let bit = wrong_bit(mismatch).filter(|_| fault == WRONG_READ).map(|bit| format!("in bit {bit}"));
+                let words: String = bit
+                    .into_iter()
+                    .chain(events.first().filter(|_| mismatch.circumstance.is_none()).and_then(mode))
+                    .map(|words| format!(" {words}"))
+                    .collect();
                 [words.clone(), words]
             }
         };
-        Self::new(&format!("{subject} {fault}{key}"), format!("{}: {fault}{words}", name(mismatch.at.instruction)))
+        Self::new(&format!("{subject} {fault}{key}"), format!("{}: {fault}{words}", title_name(mismatch)))
     }
 }
 

@@ -11,13 +11,13 @@ use crate::Case;
 use crate::cause::Cause;
 use crate::evidence::{self, Evidence, PlainSpike};
 use crate::experiments::Experiments;
-use crate::hazard::{any_instruction, plainest};
+use crate::hazard::{any_instruction, plainest, within_a_page};
 use crate::reduce::{Excerpts, Trials, blank_instructions, drop_items, isolate, simplify};
 use crate::symptom::{Symptom, is_diffuse};
 
 /// One reduction may simulate this many times the cycles of its program and of one hang. A fault
 /// whose two instructions lie a whole program apart takes about ten.
-const BUDGET: u64 = 60;
+const BUDGET: u64 = 24;
 
 /// Working out one step again costs about as much as this fraction of a simulated cycle.
 const STEPS_PER_CYCLE: u64 = 8;
@@ -93,13 +93,17 @@ impl Triage {
 
     fn by_excerpt(&self, case: &Case, history: &[Event], mismatch: &Mismatch, trials: &mut Trials) -> Option<Reduced> {
         trials.skips_ending = !is_diffuse(&mismatch.kind);
-        let excerpts = &Excerpts::new(&self.profile, case.program(), case.image.bus_seed, history.first()?);
+        let excerpts = &Excerpts::new(&self.profile, case.program(), case.image.bus_seed, history.first()?, mismatch);
         let test_case = |events: &[Event]| TestCase::Generated(Box::new(excerpts.program(events)));
         if let Some(addi) =
             history.get(mismatch.step).and_then(|victim| any_instruction(excerpts, victim, mismatch, trials))
         {
             let cause = Cause::of_any_instruction(&trials.symptom, mismatch);
             return Some(Reduced { cause, test_case: test_case(&[addi]), keeps_operands: false });
+        }
+        if let Some((fetch, found)) = history.get(mismatch.step).and_then(|victim| within_a_page(excerpts, victim, mismatch, trials)) {
+            let events = [fetch];
+            return Some(Reduced { cause: Cause::of_sequence(&trials.symptom, &found, &events), test_case: test_case(&events), keeps_operands: false });
         }
         let isolated = isolate(excerpts, &case.image, history, mismatch, trials);
         let found = isolated.as_ref().and_then(|events| trials.shows(&excerpts.program(events)));

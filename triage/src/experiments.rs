@@ -5,7 +5,7 @@
 //! family, and for the special operands that it cannot do without.
 
 use harness::{Event, Kind, Mismatch};
-use isa::{Float, Instruction, OPCODES, Opcode, Operand, Register, Unit};
+use isa::{Cause, Float, Instruction, OPCODES, Opcode, Operand, Register, Unit};
 
 use crate::Symptom;
 use crate::reduce::{Excerpts, Trials};
@@ -40,6 +40,7 @@ impl Experiments<'_, '_> {
     pub fn run(&mut self, event: &Event, mismatch: &Mismatch) -> Option<Outcome> {
         let opcode = event.step.instruction.opcode()?;
         match opcode.unit {
+            _ if mismatch.circumstance.is_some() || event.step.cause() == Some(Cause::ILLEGAL_INSTRUCTION) => None,
             Unit::Csr | Unit::System | Unit::Fence | Unit::Jump | Unit::Atomic => None,
             Unit::Load | Unit::Store | Unit::FloatLoad | Unit::FloatStore => Some(self.vary_access(event, opcode)),
             _ => Some(self.vary_computation(event, opcode, mismatch)),
@@ -101,7 +102,10 @@ impl Experiments<'_, '_> {
                 self.trials.symptom = Symptom::all(&found, profile).swap_remove(0);
                 found
             }
-            None => return self.outcome(event.clone(), opcode.family(), vec!["with certain registers".to_owned()]),
+            None => {
+                let need = if event.step.encoding.length() == 2 { "when compressed" } else { "with certain registers" };
+                return self.outcome(event.clone(), opcode.family(), vec![need.to_owned()]);
+            }
         };
         self.try_boxing(&plain, opcode)
             .or_else(|| self.try_ordinary(&plain, opcode, &mismatch))

@@ -31,17 +31,19 @@ impl Explanation {
         let faults = symptoms.iter().map(|symptom| symptom.fault.as_str()).collect::<Vec<_>>().join(", ");
         let Symptom { kind, subject, .. } = symptoms[0].clone();
         let line = |executed: &Executed| {
-            format!("{} {:#010x}  {}", executed.privilege.letter(), executed.pc, executed.instruction)
+            format!("{} {:#010x}  {}", executed.privilege.letter(), executed.pc, executed.encoding.text(&profile.isa))
         };
         let operand = |&(register, bits): &(Register, u64)| {
             value(register, bits, symptom::float(instruction, (register, bits), profile))
         };
         let [expected, actual] = outcomes(mismatch, profile);
         Self {
-            title: if subject.is_empty() { faults } else { format!("{}: {faults}", symptom::name(instruction)) },
+            title: if subject.is_empty() { faults } else { format!("{}: {faults}", symptom::title_name(mismatch)) },
             kind,
             pc: format!("{:#x}", mismatch.at.pc),
-            instruction: instruction.to_string(),
+            instruction: symptom::event_name(mismatch)
+                .filter(|_| instruction == Instruction::ZERO)
+                .map_or(mismatch.at.encoding.text(&profile.isa), |event| format!("({event})")),
             operands: mismatch.sources.iter().filter(|(register, _)| register.index() != 0).map(operand).collect(),
             cycle: mismatch.cycle.0,
             expected,
@@ -80,7 +82,10 @@ pub fn outcomes(mismatch: &Mismatch, profile: &Profile) -> [String; 2] {
         Kind::NextPrivilege { expected, actual } => [Some(expected), Privilege::from_bits(actual)]
             .map(|mode| mode.map_or(format!("mode {actual}"), |mode| format!("{}-mode", mode.letter()))),
         Kind::Trap { expected, actual } => [expected.map(Some), actual].map(trap_name),
-        Kind::Tval { expected, actual } => values("tval", [expected, actual]),
+        Kind::Interrupt { expected, actual } => {
+            [expected, actual].map(|cause| cause.map_or("no interrupt".to_owned(), |cause| cause.to_string()))
+        }
+        Kind::Tval { expected, actual, .. } => values("tval", [expected, actual]),
         Kind::Destination { expected, actual } => [Some(expected), actual]
             .map(|register| register.map_or("no write".to_owned(), |register| format!("a write to {register}"))),
         Kind::Result { register, expected, actual } => {

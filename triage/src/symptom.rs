@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use harness::{Failure, Kind, Mismatch};
+use harness::{Circumstance, Failure, Kind, Mismatch};
 use isa::csr::{self, status};
-use isa::{Cause, Float, FloatClass, Instruction, Profile, Register, Xlen};
+use isa::{Cause, Float, FloatClass, Instruction, PmpEntry, Profile, Register, Unit, Xlen};
 use serde::{Deserialize, Serialize};
 
 /// The floating-point flags, from bit 0.
@@ -12,6 +12,11 @@ const FLAGS: [&str; 5] = ["inexact", "underflow", "overflow", "divide-by-zero", 
 
 /// For a floating-point result, this means that it is the expected one's neighbour.
 pub const WRONG_RESULT: &str = "wrong result";
+
+/// For a CSR whose fields have no names here.
+pub const WRONG_READ: &str = "wrong value read";
+
+const STORE_CAUSE: &str = "a store's cause for a load";
 
 /// What stays the same while a program is reduced. It holds no address or value, so it outlasts edits to the RTL.
 #[derive(Clone, Debug, Deserialize, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -28,9 +33,11 @@ impl Symptom {
         let instruction = mismatch.at.instruction;
         let subject = match (&mismatch.kind, instruction.csr()) {
             (kind, _) if is_diffuse(kind) => String::new(),
+            _ if let Some(event) = event_name(mismatch) => event.to_owned(),
+            _ if has_circumstance(mismatch) => "access".to_owned(),
             (Kind::Trap { .. }, Some(csr)) if csr.is_user_counter() => "counters".to_owned(),
             (_, Some(csr)) => csr.underlying().family(),
-            _ => family(instruction).to_owned(),
+            _ => family(instruction),
         };
         let (kind, faults) = faults(mismatch, profile);
         faults.into_iter().map(|fault| Self { kind: kind.to_owned(), subject: subject.clone(), fault }).collect()
@@ -46,10 +53,12 @@ impl Symptom {
         match &mismatch.kind {
             Kind::Assertion(failure) => format!("{fault} {}", failure.line),
             kind if is_diffuse(kind) => fault.clone(),
-            Kind::Trap { .. } | Kind::Tval { .. } => format!("{subject} {fault} {}", mismatch.at.privilege.letter()),
+            Kind::Trap { .. } | Kind::Tval { .. } | Kind::Interrupt { .. } => {
+                format!("{subject} {fault} {} {:?}", mismatch.at.privilege.letter(), mismatch.circumstance)
+            }
             _ if mismatch.at.instruction.csr().is_some() => {
                 let is_high = matches!(mismatch.kind, Kind::Result { expected, actual, .. } if actual > expected);
-                format!("{subject} {fault} {is_high} {:?}", wrong_bit(mismatch))
+                format!("{subject} {fault} {is_high} {:?}", wrong_bit(mismatch).filter(|_| fault == WRONG_READ))
             }
             // What a load or store gets wrong depends on what was in memory, so its bits tell nothing apart.
             _ if mismatch.at.instruction.sources().any(|(operand, _)| operand == isa::Operand::Base) => {
@@ -68,16 +77,59 @@ impl Symptom {
 
 /// Whether the mismatch shows some time after the instructions that cause it.
 pub fn is_diffuse(kind: &Kind) -> bool {
-    matches!(kind, Kind::Hang { .. } | Kind::Memory { .. } | Kind::Encoding { .. } | Kind::Assertion(_))
+    matches!(
+        kind,
+        Kind::Hang { .. }
+            | Kind::Memory { .. }
+            | Kind::Encoding { .. }
+            | Kind::Assertion(_)
+            | Kind::Interrupt { actual: None, .. }
+    )
 }
 
-pub fn family(instruction: Instruction) -> &'static str {
-    instruction.opcode().map_or_else(|| instruction.mnemonic(), isa::Opcode::family)
+/// What went wrong, if that was no instruction.
+pub fn event_name(mismatch: &Mismatch) -> Option<&'static str> {
+    let causes = match mismatch.kind {
+        Kind::Interrupt { actual, .. } => [actual, None],
+        Kind::Tval { cause, .. } => [Some(cause), None],
+        Kind::Trap { expected, actual } => [expected, actual.flatten()],
+        _ => return None,
+    };
+    causes
+        .into_iter()
+        .flatten()
+        .find(|cause| !cause.has_instruction())
+        .map(|cause| if cause.is_fetch_fault() { "fetch" } else { "interrupt" })
+}
+
+/// Whether the circumstance of an access says more than its instruction.
+pub fn has_circumstance(mismatch: &Mismatch) -> bool {
+    mismatch.circumstance.is_some() && !has_store_cause(mismatch)
+}
+
+fn has_store_cause(mismatch: &Mismatch) -> bool {
+    let instruction = mismatch.at.instruction;
+    let only_loads = instruction.is_load_reserved() || matches!(instruction.unit(), Some(Unit::Load | Unit::FloatLoad));
+    let is_for_stores = |cause| matches!(cause, Cause::STORE_MISALIGNED | Cause::STORE_ACCESS | Cause::STORE_PAGE);
+    only_loads && matches!(mismatch.kind, Kind::Trap { actual: Some(Some(cause)), .. } if is_for_stores(cause))
+}
+
+/// What a title starts with.
+pub fn title_name(mismatch: &Mismatch) -> String {
+    event_name(mismatch).map_or_else(|| name(mismatch.at.instruction), str::to_owned)
+}
+
+pub fn family(instruction: Instruction) -> String {
+    instruction.opcode().map_or_else(|| name(instruction), |opcode| opcode.family().to_owned())
 }
 
 /// The instruction, or the CSR that it names.
 pub fn name(instruction: Instruction) -> String {
-    instruction.csr().map_or_else(|| instruction.mnemonic().to_owned(), |csr| csr.to_string())
+    match (instruction.csr(), instruction.opcode()) {
+        (Some(csr), _) => csr.to_string(),
+        (None, Some(opcode)) => opcode.name.to_owned(),
+        (None, None) => format!("unknown {} encoding", instruction.major_opcode()),
+    }
 }
 
 fn faults(mismatch: &Mismatch, profile: &Profile) -> (&'static str, Vec<String>) {
@@ -89,6 +141,32 @@ fn faults(mismatch: &Mismatch, profile: &Profile) -> (&'static str, Vec<String>)
             ("result", result_fault(mismatch, register, [expected, actual], profile).to_owned())
         }
         Kind::Flags { expected, actual } => ("flags", flag_fault(expected, actual)),
+        Kind::Trap { .. } if has_store_cause(mismatch) => ("trap", STORE_CAUSE.to_owned()),
+        Kind::Trap { .. } | Kind::Tval { .. } if let Some(Circumstance::Straddling(_)) = mismatch.circumstance => {
+            ("trap", "the fault of an instruction's first half is lost across two pages".to_owned())
+        }
+        Kind::Trap { expected, actual } if let Some(circumstance) = mismatch.circumstance => {
+            let [expected, actual] = [expected.map(Some), actual].map(fault_name);
+            let fault = match circumstance {
+                Circumstance::Untranslatable(words) => format!("no page fault {words}"),
+                Circumstance::Translated | Circumstance::Straddling(_) => format!("{actual} instead of {expected} under paging"),
+                // A wrong bound opens what it should close on one side, and the reverse on the other.
+                Circumstance::Physical(words) => format!("access fault wrongly decided {words}"),
+            };
+            ("trap", fault)
+        }
+        Kind::Tval { cause, .. } if let Some(circumstance) = mismatch.circumstance => {
+            let place = if matches!(circumstance, Circumstance::Physical(_)) { "" } else { " under paging" };
+            ("tval", format!("wrong trap value for {}{place}", fault_name(Some(Some(cause)))))
+        }
+        Kind::Interrupt { expected, actual } => {
+            let fault = match (expected, actual) {
+                (_, None) => "an interrupt is never taken",
+                (None, _) => "taken although disabled or not pending",
+                _ => "taken before a more urgent one",
+            };
+            ("interrupt", fault.to_owned())
+        }
         Kind::Trap { expected, actual } => {
             let [expected, actual] = [expected.map(Some), actual].map(trap_name);
             ("trap", format!("{actual} instead of {expected}"))
@@ -117,13 +195,30 @@ pub fn trap_name(trap: Option<Option<Cause>>) -> String {
     }
 }
 
+/// Like `trap_name`, but the same for loads, stores and fetches.
+fn fault_name(trap: Option<Option<Cause>>) -> String {
+    match trap.flatten() {
+        Some(cause) if cause.is_page_fault() => "a page fault".to_owned(),
+        Some(cause) if cause.is_access_fault() => "an access fault".to_owned(),
+        Some(cause) if cause.is_misaligned_access() => "a misaligned access".to_owned(),
+        _ => trap_name(trap),
+    }
+}
+
 fn csr_faults(csr: isa::Csr, expected: u64, actual: u64, xlen: Xlen) -> Vec<String> {
     if matches!(csr, csr::FFLAGS | csr::FCSR) && expected ^ actual < 32 {
         return vec![flag_fault(expected, actual)];
     }
     let wrong = (0..64).filter(|bit| (expected ^ actual) >> bit & 1 == 1);
-    let field = |bit| status::field(bit, xlen).filter(|_| csr.underlying() == csr::MSTATUS);
-    let mut faults: Vec<_> = wrong.map(|bit| format!("wrong {} read", field(bit).unwrap_or("value"))).collect();
+    let fault = |bit| match status::field(bit, xlen) {
+        Some(field) if csr.underlying() == csr::MSTATUS => format!("wrong {field} read"),
+        _ if csr.underlying() == csr::MSTATUS || (csr.is_pmp_config() && PmpEntry::RESERVED >> (bit % 8) & 1 == 1) => {
+            "reserved bits are set".to_owned()
+        }
+        _ => WRONG_READ.to_owned(),
+    };
+    let mut faults: Vec<_> = wrong.map(fault).collect();
+    faults.sort_unstable();
     faults.dedup();
     faults
 }
@@ -172,7 +267,7 @@ fn assertion_fault(Failure { file, message, .. }: &Failure) -> String {
 
 /// The one bit of an integer or moved value that is wrong, if only one is.
 pub fn wrong_bit(mismatch: &Mismatch) -> Option<u32> {
-    let is_counted = mismatch.at.instruction.csr().is_some_and(isa::Csr::is_counter);
+    let is_counted = mismatch.at.instruction.csr().is_some_and(|csr| csr.is_counter() || csr.is_pmp());
     Some(wrong_bits(mismatch)).filter(|bits| bits.is_power_of_two() && !is_counted).map(u64::ilog2)
 }
 

@@ -69,7 +69,7 @@ pub fn rounding_in(event: &Event, mode: u64) -> Event {
 /// The step with another instruction, and these values in its sources.
 pub fn with(event: &Event, instruction: Instruction, values: impl Iterator<Item = u64>) -> Event {
     Event {
-        step: spike::Step { instruction, ..event.step },
+        step: spike::Step { instruction, encoding: instruction, ..event.step },
         sources: instruction.sources().map(|(_, register)| register).zip(values).collect(),
         result: instruction.destination().zip(event.result).map(|(register, (_, value))| (register, value)),
         ..event.clone()

@@ -11,7 +11,7 @@ use verilated::{Model, Output};
 
 use super::signals::{File, Port, RetirementPins, StorePort};
 use super::{Retirement, Store};
-use crate::Cycles;
+use crate::{Cycles, Levels};
 
 pub struct Collector<'a> {
     pins: &'a RetirementPins,
@@ -88,6 +88,7 @@ fn read(port: &Port<Output>, model: &Model, cycle: Cycles) -> Retirement {
         value: get(port.value),
         flags: get(port.flags),
         store: port.store.as_ref().map(|store| model.is_set(store.valid).then(|| read_store(store, model))),
+        levels: Levels::default(),
     }
 }
 

@@ -9,7 +9,7 @@ use isa::{Cause, Instruction, Register};
 pub use self::collector::Collector;
 pub use self::rvfi::channels as rvfi_channels;
 pub use self::signals::{RetirementPins, RetirementSignals, Sight};
-use crate::Cycles;
+use crate::{Cycles, Levels};
 
 /// What the core did for one instruction. A field that the manifest cannot observe is `None`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,6 +27,8 @@ pub struct Retirement {
     pub flags: Option<u64>,
     /// Observed, and if it stored, what.
     pub store: Option<Option<Store>>,
+    /// What the harness was driving.
+    pub levels: Levels,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -83,6 +83,8 @@ pub enum File {
 #[derive(Clone, Debug, Default)]
 pub struct Sight {
     pub traps: bool,
+    /// Each interrupt shows: with its cause, or under RVFI as a jump.
+    pub interrupts: bool,
     pub integer_writes: bool,
     pub float_writes: bool,
     /// The names of the fields that no port has.
@@ -142,7 +144,10 @@ impl RetirementSignals {
             ("stores", any(|port| port.store.is_some())),
         ];
         let unseen = fields.into_iter().filter(|(_, is_seen)| !is_seen).map(|(name, _)| name).collect();
-        Sight { traps: any(|port| port.trap.is_some()), integer_writes, float_writes, unseen }
+        let traps = any(|port| port.trap.is_some());
+        let interrupts =
+            traps && any(|port| port.pc.is_some()) && (self.rvfi.is_some() || any(|port| port.cause.is_some()));
+        Sight { traps, interrupts, integer_writes, float_writes, unseen }
     }
 }
 

@@ -1,8 +1,8 @@
 //! Writes code as GNU assembly and as bytes at once, so that the two cannot differ.
 
 use anyhow::Result;
-use corpus::{Item, Layout, Program, Segment, Target};
-use isa::{Instruction, Privilege, Profile, Reg, Register, load_constant};
+use corpus::{Coder, Item, Layout, Places, Program, Routine, Segment, Target};
+use isa::{Cause, Instruction, Opcode, Operand, Privilege, Profile, Reg, Register, load_constant};
 
 pub struct Assembly<'a> {
     profile: &'a Profile,
@@ -40,16 +40,21 @@ impl<'a> Assembly<'a> {
     }
 
     pub fn op(&mut self, instruction: Instruction, comment: &str) {
-        let bytes = instruction.0.to_le_bytes();
-        match (instruction.assembles(), instruction.opcode()) {
-            (true, Some(_)) => self.line(&instruction.to_string(), comment, &bytes),
-            (false, _) => self.line(
-                &format!(".4byte {:#010x}", instruction.0),
-                format!("{instruction}  {comment}").trim_end(),
-                &bytes,
-            ),
-            (true, None) => self.line(&format!(".4byte {:#010x}", instruction.0), comment, &bytes),
+        let (bytes, isa) = (Instruction::bytes(&[instruction]), &self.profile.isa);
+        let is_too_far = |opcode: &Opcode| {
+            opcode.operands.contains(&Operand::Shift) && instruction.get(Operand::Shift) >= isa.xlen.bits().into()
+        };
+        let is_of_core = |opcode: &Opcode| opcode.exists_in(isa.xlen, &isa.extensions) && !is_too_far(opcode);
+        if instruction.assembles() && instruction.opcode().is_some_and(is_of_core) {
+            return self.line(&instruction.to_string(), comment, &bytes);
         }
+        let meaning = instruction.expanded(isa).opcode().map_or(String::new(), |_| instruction.text(isa));
+        self.number(instruction.0.into(), bytes.len(), format!("{meaning}  {comment}").trim());
+    }
+
+    pub fn routine(&mut self, routine: &Routine) {
+        self.place(routine.address, routine.name);
+        routine.code.iter().for_each(|&(instruction, comment)| self.op(instruction, comment));
     }
 
     pub fn li(&mut self, rd: Reg, value: u64, comment: &str) {
@@ -75,21 +80,30 @@ impl<'a> Assembly<'a> {
     }
 
     pub fn dword(&mut self, value: u64, comment: &str) {
-        self.line(&format!(".8byte {value:#018x}"), comment, &value.to_le_bytes());
+        self.number(value, 8, comment);
     }
 
-    /// One item of a program whose blocks are at `blocks`. `remark` gives the comment for an address.
+    pub fn number(&mut self, value: u64, bytes: usize, comment: &str) {
+        self.line(
+            &format!(".{bytes}byte {value:#0width$x}", width = 2 + 2 * bytes),
+            comment,
+            &value.to_le_bytes()[..bytes],
+        );
+    }
+
+    /// One item of a program. `remark` gives the comment for an address.
     pub fn item(
         &mut self,
         item: Item,
+        coder: &mut Coder,
         program: &Program,
-        blocks: &[u64],
+        blocks: &[Places],
         remark: &dyn Fn(u64) -> String,
     ) -> Result<()> {
-        let (layout, mut code) = (Layout::new(self.profile), Vec::new());
+        let (layout, code) = (Layout::new(self.profile), coder.encode(item, Some(blocks))?);
         match item {
             Item::Constant { rd, value } => self.set(rd, value, program),
-            Item::Address { rd, target, addend } => {
+            Item::Address { rd, target, addend } if !matches!(target, Target::Resume(_)) => {
                 let address = layout.resolve(target, blocks)?.wrapping_add_signed(addend.into());
                 self.la(rd, address, &format!("{}{addend:+}", label(target)))?;
             }
@@ -98,14 +112,20 @@ impl<'a> Assembly<'a> {
             {
                 self.jump(layout.resolve(target, blocks)?, &label(target));
             }
-            _ => layout.encode(item, self.here(), blocks, &mut code)?,
-        }
-        for (index, instruction) in code.into_iter().enumerate() {
-            let comment = match item {
-                Item::Return { to, .. } if index == 0 => format!("go to {}-mode", Privilege::letter(to)),
-                _ => remark(self.here()),
-            };
-            self.op(instruction, &comment);
+            Item::Pulse(pulse) => {
+                let cause = Cause::of_interrupt(pulse.interrupt.into(), program.xlen);
+                self.text +=
+                    &format!("    # the bench raises the {cause}, {} cycles after the next instruction\n", pulse.delay);
+            }
+            _ => {
+                for (index, &instruction) in code.iter().enumerate() {
+                    let comment = match item {
+                        Item::Return { to, .. } if index == 0 => format!("go to {}-mode", Privilege::letter(to)),
+                        _ => remark(self.here()),
+                    };
+                    self.op(instruction, &comment);
+                }
+            }
         }
         Ok(())
     }
@@ -119,7 +139,7 @@ impl<'a> Assembly<'a> {
 pub fn label(target: Target) -> String {
     match target {
         Target::Block(0) => "test".to_owned(),
-        Target::Block(number) => format!("block{number}"),
+        Target::Block(number) | Target::Resume(number) => format!("block{number}"),
         Target::Data(offset) => format!("data+{offset}"),
         Target::End => "check".to_owned(),
     }

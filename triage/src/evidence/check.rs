@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use corpus::Layout;
+use isa::csr::{self, status};
 use isa::{Csr, Extension, Reg, Xlen, op};
 
 use super::assembly::Assembly;
@@ -73,6 +74,10 @@ impl Writer<'_> {
             code.li(verdict, 3, "fail");
         } else {
             code.li(verdict, 1, "pass");
+        }
+        if self.guards_memory(|csr| csr == csr::SATP) {
+            code.li(other, status::MPRV, "");
+            code.op(op::CSRRC.with([0, csr::MSTATUS.into(), b]), "this, or its trap, ends translation");
         }
         code.la(other, tohost, "tohost")?;
         let stop = Layout::new(self.profile).stop_with(other, verdict.into());

@@ -1,8 +1,9 @@
 //! `reduced.elf`, with its source if HiFuzz wrote the program.
 
 use anyhow::Result;
+use corpus::{Coder, Layout};
 use harness::{Event, Harness, Kind, Mismatch};
-use isa::{Csr, Profile, Xlen};
+use isa::{Csr, Extension, Profile, Xlen};
 
 use super::self_check::{self, PlainSpike, SelfCheck};
 use super::standalone::Writer;
@@ -39,36 +40,40 @@ impl Elf {
         let Some((standalone, self_check)) =
             writer.and_then(|writer| self_check::choose(writer, mismatch, harness, plain))
         else {
-            return Self::as_it_is(case, &history[..history.len().min(mismatch.step + 1)]);
+            return Self::as_it_is(case, &history[..history.len().min(mismatch.step + 1)], profile);
         };
 
-        let (march, emulation) =
-            if profile.xlen() == Xlen::Rv32 { ("rv32g", " -m elf32lriscv") } else { ("rv64g", "") };
+        let extensions = ["zba", "zbb", "zbs"].into_iter().zip([Extension::Zba, Extension::Zbb, Extension::Zbs]);
+        let more: String =
+            extensions.filter(|(_, extension)| profile.has(*extension)).map(|(name, _)| format!("_{name}")).collect();
+        let march = format!("rv{}g{more}", profile.xlen().bits());
+        let emulation = if profile.xlen() == Xlen::Rv32 { " -m elf32lriscv" } else { "" };
         let source = format!(
             "/* {title}\n\nThe instructions that matter are at `test`. To build it:\n\n\
              riscv64-unknown-elf-as -march={march} reduced.S -o reduced.o\n\
              riscv64-unknown-elf-ld{emulation} -n {} reduced.o -o reduced.elf\n*/\n\n{}",
             standalone.link_options, standalone.text
         );
-        let bytes: u64 =
-            case.image.bounds.iter().flat_map(|bounds| &bounds.blocks).map(|(range, _)| range.end - range.start).sum();
+        let mut coder = Coder::new(Layout::new(profile), profile.code.base);
+        let items = case.program().into_iter().flat_map(|program| &program.blocks).flat_map(|block| &block.items);
+        let count: usize = items.map(|&item| coder.encode(item, None).map_or(0, <[_]>::len)).sum();
         Ok(Self {
             bytes: standalone.image.to_elf()?,
             source: Some(source),
             self_check,
             // The jump to the check is not counted.
-            instructions: (bytes as usize / 4).saturating_sub(1),
+            instructions: count.saturating_sub(1),
             code: standalone.blocks,
             start: standalone.start,
         })
     }
 
-    fn as_it_is(case: &Case, until_fault: &[Event]) -> Result<Self> {
+    fn as_it_is(case: &Case, until_fault: &[Event], profile: &Profile) -> Result<Self> {
         let is_own = |event: &&Event| case.image.is_own(event.step.pc) && !event.step.instruction.is_nop();
         let lines: Vec<_> = until_fault
             .iter()
             .filter(is_own)
-            .map(|event| format!("{:#x}:  {}\n", event.step.pc, event.step.instruction))
+            .map(|event| format!("{:#x}:  {}\n", event.step.pc, event.step.encoding.text(&profile.isa)))
             .collect();
         Ok(Self {
             bytes: case.image.to_elf()?,

@@ -60,7 +60,7 @@ impl PlainSpike {
         self.hart.reset();
         image.segments.iter().for_each(|segment| self.hart.memory.write(segment.address, &segment.bytes));
         self.hart.set_pc(image.entry);
-        let mut stores = (0..steps).filter_map(|_| self.hart.step().store);
+        let mut stores = (0..steps).filter_map(|_| self.hart.advance().store);
         stores.find(|store| store.address == image.stop_address).is_some_and(|store| store.value == 1)
     }
 }
@@ -73,13 +73,16 @@ pub fn choose(
     plain: &mut PlainSpike,
 ) -> Option<(Standalone, SelfCheck)> {
     let (steps, mut fallback) = (4 * writer.events.len() + SPARE_STEPS, None);
+    let low_bits = !corpus::Layout::new(writer.profile).view_bits();
     for is_thorough in [false, true] {
         writer.is_thorough = is_thorough;
         for check in candidates(&writer, mismatch).into_iter().map(Some).chain([None]) {
             let Ok(draft) = writer.write(check) else { continue };
             let history = harness.history(&draft.image, &[], &[], steps);
-            let seen =
-                history.iter().find(|event| Some(event.step.pc) == draft.comparison).map(|event| event.sources[0].1);
+            let seen = history
+                .iter()
+                .find(|event| draft.comparison.is_some_and(|place| (event.step.pc ^ place) & low_bits == 0))
+                .map(|event| event.sources[0].1);
             let check = check.zip(seen).map(|(check, expected)| Check { expected, ..check });
             let Ok(standalone) = writer.write(check) else { continue };
             let image = &standalone.image;
@@ -116,7 +119,10 @@ fn candidates(writer: &Writer, mismatch: &Mismatch) -> Vec<Check> {
     let words = |address: u64| {
         parts().into_iter().map(move |offset| Observation::Word((address & !(word_bytes - 1)) + offset as u64))
     };
-    let victim = writer.events.iter().find(|event| event.step.pc == mismatch.at.pc);
+    let victim = writer
+        .events
+        .iter()
+        .find(|event| event.step.pc == mismatch.at.pc && event.step.encoding == mismatch.at.encoding);
     let trap_registers = Csr::trap_registers(victim.map_or(Privilege::Machine, |event| event.next_privilege));
     let effects = |event: &Event| {
         let result = event.result.into_iter().flat_map(|(written, _)| register(written));
@@ -137,9 +143,11 @@ fn candidates(writer: &Writer, mismatch: &Mismatch) -> Vec<Check> {
         Kind::Result { register: written, .. } | Kind::Destination { expected: written, .. } => register(written),
         Kind::Flags { .. } => vec![Observation::Csr(csr::FFLAGS)],
         Kind::Tval { actual, .. } => {
-            return vec![Check { allows_zero: actual != 0, ..whole(Observation::Csr(trap_registers.tval)) }];
+            let tvals = [trap_registers.tval, csr::STVAL].into_iter().take(if victim.is_some() { 1 } else { 2 });
+            return tvals.map(|tval| Check { allows_zero: actual != 0, ..whole(Observation::Csr(tval)) }).collect();
         }
-        Kind::Trap { .. } => vec![scratch, Observation::Csr(trap_registers.cause)],
+        Kind::Trap { .. } => vec![scratch, Observation::Csr(trap_registers.cause), Observation::Csr(csr::SCAUSE)],
+        Kind::Interrupt { .. } => vec![Observation::Csr(csr::MCAUSE), Observation::Csr(csr::SCAUSE)],
         Kind::NextPrivilege { .. } => vec![Observation::Csr(csr::MSCRATCH), Observation::Csr(csr::SSCRATCH)],
         _ => writer.events.iter().rev().flat_map(effects).take(16).chain([scratch]).collect(),
     };

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
-use corpus::{FROMHOST, Image, Layout, Program, Target};
+use corpus::{Coder, FROMHOST, Image, Layout, Program, Routine, Target};
 use harness::Event;
 use isa::csr::{self, status};
 use isa::{Csr, Extension, Privilege, Profile, Reg, Register, op};
@@ -43,42 +43,43 @@ pub struct Writer<'a> {
 impl Writer<'_> {
     pub fn write(&self, check: Option<Check>) -> Result<Standalone> {
         let (profile, program, layout) = (self.profile, self.program, Layout::new(self.profile));
-        let mut ranges = layout.image(program)?.bounds.map_or(Vec::new(), |bounds| bounds.blocks);
+        let (places, ranges) = layout.place(program)?;
         let (mut code, mut start) = (Assembly::new(profile, layout.entry()), Vec::new());
         let floats = self.start_up(&mut code, check, &mut start)?;
-        let order: Vec<_> = ranges.iter().map(|(_, number)| *number).collect();
-        ranges.sort_by_key(|(_, number)| *number);
-        let addresses: Vec<_> = ranges.iter().map(|(range, _)| range.start).collect();
-        code.jump(addresses[0], "test");
+        code.jump(places[0].start, "test");
 
         let (mut link_options, mut elsewhere) =
             (format!("-Ttext={:#x} -Tdata={:#x}", profile.code.base, profile.data.base), Vec::new());
-        for (mode, address) in self.handlers() {
-            let mut own = Assembly::new(profile, address);
-            let is_in_text = profile.code.range().contains(&address);
-            let place = if is_in_text { &mut code } else { &mut own };
-            place.place(address, &handler_label(mode));
-            let comments = ["after a trap, go on at the next instruction", "in the mode that took the trap"];
-            Layout::handler(mode, program.scratch)
-                .into_iter()
-                .zip(comments)
-                .for_each(|(instruction, comment)| place.op(instruction, comment));
-            if !is_in_text {
-                link_options += &format!(" --section-start=.{}={address:#x}", handler_label(mode));
-                own.text = format!("\n    .section .{}, \"ax\"{}", handler_label(mode), own.text);
-                elsewhere.push(own);
+        for (.., handler) in self.handlers() {
+            if profile.code.range().contains(&handler.address) {
+                code.routine(&handler);
+                continue;
             }
+            let mut own = Assembly::new(profile, handler.address);
+            own.routine(&handler);
+            link_options += &format!(" --section-start=.{}={:#x}", handler.name, handler.address);
+            own.text = format!("\n    .section .{}, \"ax\"{}", handler.name, own.text);
+            elsewhere.push(own);
         }
-        code.place(layout.resolve(Target::End, &[])?, "check");
+        code.place(layout.ending_address(), "check");
         let comparison = self.ending(&mut code, check)?;
+        let is_called = |landing: &Routine| {
+            self.events.iter().any(|event| (event.next_pc ^ landing.address) & !layout.view_bits() == 0)
+        };
+        layout.landings(program).filter(is_called).for_each(|landing| code.routine(&landing));
 
         let mut first_block = None;
-        let remark = |pc| if pc == self.fault.0 { self.fault.1.to_owned() } else { String::new() };
-        for number in order {
+        let remark =
+            |pc| if (pc ^ self.fault.0) & !layout.view_bits() == 0 { self.fault.1.to_owned() } else { String::new() };
+        for (range, number) in ranges {
             let name = label(Target::Block(number as u32));
-            code.place(addresses[number], &name);
+            code.place(range.start, &name);
             first_block.get_or_insert(code.text.len() - name.len() - 2);
-            program.blocks[number].items.iter().try_for_each(|&item| code.item(item, program, &addresses, &remark))?;
+            let mut coder = Coder::new(layout, range.start);
+            program.blocks[number]
+                .items
+                .iter()
+                .try_for_each(|&item| code.item(item, &mut coder, program, &places, &remark))?;
         }
         ensure!(!code.has_overrun, "start-up does not fit before the trap handlers");
         let data = self.data(&floats, &mut start);
@@ -105,10 +106,17 @@ impl Writer<'_> {
         self.is_thorough || self.events.iter().any(|event| event.next_privilege != Privilege::Machine)
     }
 
-    fn handlers(&self) -> Vec<(Privilege, u64)> {
+    fn handlers(&self) -> Vec<(Privilege, u64, Routine)> {
         let mut handlers: Vec<_> = Layout::new(self.profile).handlers(self.program).collect();
-        handlers.retain(|(mode, _)| *mode == Privilege::Machine || self.leaves_machine_mode());
+        handlers.retain(|(mode, ..)| *mode == Privilege::Machine || self.leaves_machine_mode());
         handlers
+    }
+
+    /// Whether the program sets up or names PMP or `satp`.
+    pub(super) fn guards_memory(&self, is_guard: fn(Csr) -> bool) -> bool {
+        let is_set = |&(csr, value): &(Csr, u64)| is_guard(csr) && value & csr.free_bits(self.profile) != 0;
+        self.program.start.csrs.iter().any(is_set)
+            || self.events.iter().filter_map(|event| event.step.instruction.csr()).any(is_guard)
     }
 
     /// Registers that the handlers leave alone.
@@ -135,7 +143,7 @@ impl Writer<'_> {
             if index < 32 { index < self.profile.isa.registers().into() } else { self.profile.has(Extension::F) }
         };
         needed.extend((1..64).filter(|&index| exists(index) && (self.is_thorough || self.start_value(index) != 0)));
-        needed.remove(&0);
+        needed.retain(|&index| index != 0 && index != self.program.scratch.index());
         needed
     }
 
@@ -161,8 +169,8 @@ impl Writer<'_> {
             code.op(op::CSRRS.with([temporary.into(), csr::MHARTID.into(), 0]), "");
             code.op(op::BNE.with([temporary.into(), 0, 0]), "other harts wait here");
         }
-        for (mode, address) in self.handlers() {
-            code.la(temporary, address, &handler_label(mode))?;
+        for (mode, tvec, handler) in self.handlers() {
+            code.la(temporary, tvec, &format!("{}{}", handler.name, if tvec == handler.address { "" } else { "+1" }))?;
             code.op(op::CSRRW.with([0, Csr::trap_registers(mode).tvec.into(), temporary.into()]), "");
         }
         let has_mprv = self
@@ -170,10 +178,9 @@ impl Writer<'_> {
             .iter()
             .flat_map(|event| event.csrs.iter())
             .any(|&(csr, value)| csr == csr::MSTATUS && value & status::MPRV != 0);
-        if profile.pmp.is_some() && (self.leaves_machine_mode() || has_mprv) {
-            Layout::OPEN_MEMORY
-                .into_iter()
-                .for_each(|(csr, value)| write(code, csr, value & program.xlen.mask(), "open all memory"));
+        let (layout, uses_pmp) = (Layout::new(profile), self.guards_memory(Csr::is_pmp));
+        if self.leaves_machine_mode() || has_mprv || uses_pmp {
+            layout.open_memory().into_iter().for_each(|(csr, value)| write(code, csr, value, "open all memory"));
         }
 
         let (registers, mut floats) = (self.needed_registers(check), Vec::new());
@@ -199,29 +206,38 @@ impl Writer<'_> {
         let named: Vec<_> = self.events.iter().filter_map(|event| event.step.instruction.csr()).collect();
         let is_named = |wanted: Csr| named.iter().chain(&observed).any(|csr| csr.underlying() == wanted);
         let uses_floats = self.events.iter().any(|event| event.step.instruction.is_float_operation());
+        let mut last = None;
         for &(csr, value) in &program.start.csrs {
             let is_implied = match csr {
                 csr::MSTATUS => uses_floats || self.leaves_machine_mode() || is_named(csr::FCSR),
                 csr::FCSR => uses_floats,
-                csr::MEDELEG | csr::MIE => self.leaves_machine_mode(),
-                csr::MIDELEG => is_named(csr::MIE),
+                csr::MEDELEG | csr::SATP => self.leaves_machine_mode(),
+                csr::MIE => self.leaves_machine_mode() || program.handlers.take_interrupts,
+                csr::MIDELEG | csr::MIP => is_named(csr::MIE) || program.handlers.take_interrupts,
+                // Spike comes out of reset with its first entry open.
+                csr::PMPADDR0 | csr::PMPCFG0 => uses_pmp,
                 csr::MCOUNTEREN | csr::SCOUNTEREN => {
                     self.leaves_machine_mode() && named.iter().any(|csr| csr.is_user_counter())
                 }
                 csr::MCOUNTINHIBIT => is_named(csr::MINSTRET),
                 _ => false,
             };
-            let is_set = value & csr.free_bits() != 0;
+            let is_set = value & csr.free_bits(profile) != 0;
             // Without floating point on, a write of `fcsr` would trap.
             if csr == csr::FCSR && floats.is_empty() && (is_set || is_implied || is_named(csr)) {
                 code.li(temporary, status::FS, "");
                 code.op(op::CSRRS.with([0, csr::MSTATUS.into(), temporary.into()]), "turn floating point on");
             }
             if self.is_thorough || is_set || is_implied || is_named(csr) {
-                write(code, csr, value, "");
+                match csr {
+                    csr::MSTATUS => last = Some(value),
+                    _ => write(code, csr, value, ""),
+                }
                 start.extend(is_set.then(|| format!("{csr} = {value:#x}")));
             }
         }
+        let needs_fence = uses_pmp || self.guards_memory(|csr| csr == csr::SATP);
+        layout.fence().filter(|_| needs_fence).into_iter().for_each(|fence| code.op(fence, ""));
         if is_named(csr::MINSTRET) && profile.takes_traps() {
             write(code, csr::MINSTRET, 0, "boot code differs from bench to bench");
         }
@@ -232,6 +248,10 @@ impl Writer<'_> {
             start.extend(
                 (is_read || program.start.x[index] != 0).then(|| format!("x{index} = {:#x}", program.start.x[index])),
             );
+        }
+        if let Some(value) = last {
+            code.li(program.scratch, value, "");
+            code.op(op::CSRRW.with([0, csr::MSTATUS.into(), program.scratch.into()]), "");
         }
         Ok(floats)
     }
@@ -254,10 +274,12 @@ impl Writer<'_> {
             start.push(format!("the word at {:#x} = {word:#x}", layout.data_address(offset)));
         }
         data.place(layout.data_address(self.program.data_bytes), "");
+        for (&offset, &entry) in &self.program.tables {
+            let address = layout.tables().start + u64::from(offset);
+            data.place(address, "");
+            data.number(entry, layout.entry_bytes(), "page table");
+            start.push(format!("the page-table entry at {address:#x} = {entry:#x}"));
+        }
         data
     }
-}
-
-fn handler_label(mode: Privilege) -> String {
-    format!("{}_trap", mode.letter().to_ascii_lowercase())
 }

@@ -42,8 +42,8 @@ pub fn write(case: &Case, history: &[Event], fault: &Mismatch, profile: &Profile
             event.core.map_or("-".to_owned(), |core| core.cycle.0.to_string()),
             step.privilege.letter(),
             step.pc,
-            step.instruction.0,
-            step.instruction.to_string(),
+            step.encoding.0,
+            if step.was_fetched() { step.encoding.text(&profile.isa) } else { String::new() },
             effects.into_iter().flatten().collect::<Vec<_>>().join("; ")
         );
         text += line.trim_end();

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use corpus::{Block, Image, Item, Program, Target};
 use harness::{Event, Kind, Mismatch};
-use isa::{Instruction, Unit, op};
+use isa::{Instruction, op};
 
 use super::shrink::shrink;
 use super::trials::Trials;
@@ -26,8 +26,13 @@ pub fn drop_items(program: &Program, trials: &mut Trials) -> Program {
 /// The first of the items with which a block is left.
 fn exit_start(block: &Block) -> usize {
     block.items.len().saturating_sub(match block.items[..] {
-        [.., Item::Address { target: Target::Block(_), .. }, Item::Instruction(_)] => 2,
-        [.., Item::Transfer { target: taken, .. }, Item::Transfer { target, .. }] if taken == target => 2,
+        [.., Item::Address { target: Target::Block(_), .. }, Item::Instruction(_), Item::Transfer { .. }] => 3,
+        [.., Item::Address { target: Target::Block(_) | Target::Resume(_), .. }, Item::Instruction(_)] => 2,
+        [.., Item::Transfer { instruction, target: taken }, Item::Transfer { target, .. }]
+            if taken == target || instruction.is(&op::JAL) =>
+        {
+            2
+        }
         _ => 1,
     })
 }
@@ -49,13 +54,20 @@ fn keeping(program: &Program, kept: &HashSet<(usize, usize)>) -> Program {
             (0..).zip(body).filter(|(index, _)| kept.contains(&(old, *index))).map(|(_, &item)| item).collect();
         let onwards = next.map_or(Target::End, |_| Target::Block(new as u32 + 1));
         // A branch may not reach past the blocks that have gone.
-        let is_branch =
-            matches!(exit, [Item::Transfer { instruction, .. }, ..] if instruction.unit() == Some(Unit::Branch));
-        items.extend(if is_branch && next != Some(&(old + 1)) { vec![Item::jump(onwards)] } else { exit.to_vec() });
+        let is_branch = matches!(exit, [Item::Transfer { instruction, .. }, ..] if !instruction.is(&op::JAL));
+        let is_cut_off = is_branch && next != Some(&(old + 1));
+        items.extend(if is_cut_off { vec![Item::jump(Target::Block(old as u32 + 1))] } else { exit.to_vec() });
         for target in items.iter_mut().filter_map(target_mut) {
             *target = match *target {
                 Target::Block(number) if number as usize <= old => {
                     Target::Block(numbers.binary_search(&(number as usize)).unwrap_or(new) as u32)
+                }
+                Target::Block(number) => match numbers.partition_point(|&kept| kept < number as usize) {
+                    place if place < numbers.len() => Target::Block(place as u32),
+                    _ => Target::End,
+                },
+                Target::Resume(caller) if let Ok(place) = numbers.binary_search(&(caller as usize)) => {
+                    Target::Resume(place as u32)
                 }
                 Target::Data(offset) => Target::Data(offset),
                 _ => onwards,
@@ -75,13 +87,12 @@ pub fn blank_instructions(image: &Image, history: &[Event], wanted: &Mismatch, t
         image.segments.iter().position(|segment| pc.wrapping_sub(segment.address) < segment.bytes.len() as u64)
     };
     let run = history.iter().take(wanted.step + 1).filter(|event| event.step.instruction.0 != 0);
-    let all: BTreeSet<_> = run
-        .filter_map(|event| Some((event.step.pc, event.step.instruction.length(), holder(event.step.pc)?)))
-        .collect();
+    let all: BTreeSet<_> =
+        run.filter_map(|event| Some((event.step.pc, event.step.encoding.length(), holder(event.step.pc)?))).collect();
     let keeping = |kept: &[(u64, u64, usize)]| {
         let mut image = image.clone();
         for &(pc, length, segment) in all.iter().filter(|place| kept.binary_search(place).is_err()) {
-            let nop = if length == 4 { op::ADDI.with([0, 0, 0]) } else { Instruction(1) };
+            let nop = if length == 4 { op::ADDI.with([0, 0, 0]) } else { Instruction::C_NOP };
             image.segments[segment].put(pc, &nop.0.to_le_bytes()[..length as usize]);
         }
         image

@@ -5,13 +5,14 @@ mod in_place;
 mod shrink;
 mod simplify;
 mod trials;
+mod writer;
 
 use corpus::Image;
 use harness::{Event, Kind, Mismatch};
 use isa::Privilege;
 
+use self::excerpt::with_calls;
 pub use self::excerpt::{Excerpts, is_return};
-use self::excerpt::{in_mode, with_calls};
 pub use self::in_place::{blank_instructions, drop_items};
 use self::shrink::shrink;
 pub use self::simplify::simplify;
@@ -54,7 +55,7 @@ pub fn isolate(
         if length > 4 || is_all || is_diffuse(&mismatch.kind) {
             events.extend_from_slice(&younger);
         }
-        let mut candidates = [in_mode(&events, Privilege::Machine, victim_pc), events].into_iter();
+        let mut candidates = [excerpts.in_mode(&events, Privilege::Machine, victim_pc), events].into_iter();
         match candidates.find(|events| trials.shows(&excerpts.program(events)).is_some()) {
             Some(events) => break events,
             None if is_all => return None,
@@ -73,6 +74,6 @@ pub fn isolate(
     }
 
     let modes = [Privilege::Machine, Privilege::Supervisor].into_iter().filter(|&mode| trials.profile.has_mode(mode));
-    let candidates: Vec<_> = modes.map(|mode| in_mode(&events, mode, victim_pc)).collect();
+    let candidates: Vec<_> = modes.map(|mode| excerpts.in_mode(&events, mode, victim_pc)).collect();
     Some(candidates.into_iter().find(|events| trials.shows(&excerpts.program(events)).is_some()).unwrap_or(events))
 }

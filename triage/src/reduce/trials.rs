@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::ops::ControlFlow;
 
-use corpus::{Image, Layout, Program, Target};
+use corpus::{Image, Layout, Program};
 use harness::{Harness, Mismatch};
 use isa::{Instruction, Profile};
 
@@ -65,12 +65,13 @@ impl<'a> Trials<'a> {
             return Vec::new();
         }
         let (symptom, profile, mut checked) = (&self.symptom, self.profile, 0);
-        let ending = Layout::new(profile).resolve(Target::End, &[]).ok().filter(|_| self.skips_ending);
+        let ending = self.skips_ending.then(|| Layout::new(profile).ending_address());
+        let place = |pc| image.bounds.as_ref().map_or(pc, |bounds| bounds.place(pc));
         let verdict = self.harness.watch(image, |retirement, mismatches| {
             let new = &mismatches[std::mem::replace(&mut checked, mismatches.len())..];
             let has_shown =
                 stops_at_symptom && new.iter().any(|mismatch| is_wanted(mismatch, symptom, self.instruction, profile));
-            match has_shown || (ending.is_some() && retirement.pc == ending) {
+            match has_shown || (ending.is_some() && retirement.pc.map(place) == ending) {
                 true => ControlFlow::Break(()),
                 false => ControlFlow::Continue(()),
             }

@@ -1,5 +1,7 @@
 //! `hifuzz bench`: a real campaign on one core, then its programs on the bare and the instrumented model.
 
+mod quality;
+
 use anyhow::Result;
 use clap::Args;
 use corpus::{ElfOptions, TestCase};
@@ -8,6 +10,7 @@ use harness::Harness;
 use serde::Serialize;
 use toolchain::cpu_seconds;
 
+use self::quality::{CSRS, Census, Quality};
 use crate::choice::Choice;
 
 #[derive(Args)]
@@ -22,6 +25,8 @@ pub struct Arguments {
     programs: u64,
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u64,
+    #[arg(long, value_name = "NAME", default_value = "hifuzz")]
+    strategy: Strategy,
 }
 
 /// How many of the campaign's programs are timed on each model.
@@ -43,6 +48,7 @@ struct Figures {
     campaign: Speed,
     distinct_instructions_per_cpu_second: f64,
     cycles_per_distinct_instruction: f64,
+    programs: Quality,
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
@@ -56,7 +62,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         target_options: target.options,
         cores: CoreList::ALL.available()?[..1].to_vec(),
         out: out.path().to_owned(),
-        strategy: Strategy::Hifuzz,
+        strategy: arguments.strategy,
         seed: arguments.seed,
         time: None,
         programs: Some(arguments.programs),
@@ -70,13 +76,20 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 
     // Taking turns on each program exposes the three alike to whatever else the machine is doing.
     let timing = toolchain::spinner("Timing its programs on each model");
-    let (mut cycles, mut seconds) = (0, [0.0; 3]);
+    let (mut cycles, mut seconds, mut census) = (0, [0.0; 3], Census::default());
     for file in toolchain::files_under(&out.path().join("corpus"))?.iter().take(TIMED_PROGRAMS) {
         let image = TestCase::read(file, ElfOptions::default())?.image(&campaign.core.profile)?;
-        let length = timed(&mut seconds[2], || harness.run(&image).cycles);
-        timed(&mut seconds[0], || bare.simulate(&image, length));
+        let mut retirements = Vec::new();
+        let verdict = timed(&mut seconds[2], || harness.trace(&image, |retirement| retirements.push(*retirement)));
+        let (length, pins) = (verdict.cycles, std::mem::take(&mut harness.system.pin_changes));
+        census.add(
+            &image,
+            &harness.history(&image, &retirements, &CSRS, verdict.retired as usize),
+            &campaign.core.profile,
+        );
+        timed(&mut seconds[0], || bare.simulate(&image, length, &pins));
         timed(&mut seconds[1], || {
-            harness.system.simulate(&image, length);
+            harness.system.simulate(&image, length, &pins);
             harness.system.coverage().len()
         });
         cycles += length.0;
@@ -86,6 +99,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let [bare, coverage, lock_step] = rates.map(speed);
     let distinct = counts.instructions.distinct as f64;
     let figures = Figures {
+        programs: census.quality(&campaign.core.profile),
         target: campaign.core.name,
         bare,
         coverage,
@@ -124,4 +138,5 @@ fn print(figures: &Figures) {
         "{} distinct instructions a CPU-second, at {:.1} cycles each",
         figures.distinct_instructions_per_cpu_second, figures.cycles_per_distinct_instruction
     );
+    println!("{}", figures.programs);
 }

@@ -1,0 +1,37 @@
+//! Where the specification lets a core's trap differ from Spike's.
+
+use isa::{Cause, Instruction, Profile, Rule, op, sign_extend};
+use spike::{Hart, Step, Trap};
+
+/// Whether a core may report `actual` where Spike reports `expected`.
+pub fn may_stand_for(expected: Cause, actual: Cause, instruction: Instruction, hart: &Hart) -> bool {
+    let (access, page) = match expected {
+        Cause::LOAD_MISALIGNED => (Cause::LOAD_ACCESS, Cause::LOAD_PAGE),
+        Cause::STORE_MISALIGNED => (Cause::STORE_ACCESS, Cause::STORE_PAGE),
+        _ => return false,
+    };
+    // A misaligned atomic may always be an access fault.
+    let may_fault = hart.profile().rules().any(|rule| matches!(rule, Rule::MisalignedMayFault));
+    (actual == access && (may_fault || instruction.is_atomic()))
+        || (actual == page && may_fault && hart.address_space().is_some())
+}
+
+pub fn allows_tval(trap: Trap, actual: u64, profile: &Profile) -> bool {
+    (actual == 0 && profile.may_zero_tval(trap.cause))
+        || (trap.cause.has_address() && is_narrowed(trap.tval, actual, profile))
+}
+
+/// Whether the core has turned an address that it cannot hold into another invalid one.
+pub fn is_narrowed(expected: u64, actual: u64, profile: &Profile) -> bool {
+    let is_invalid = |bits| sign_extend(expected, bits) != expected && sign_extend(actual, bits - 1) != actual;
+    profile.address_bits().is_some_and(is_invalid)
+}
+
+/// Why a core need not take the trap that Spike took in `step`, if it need not.
+pub fn excuse_for_no_trap(step: &Step) -> Option<&'static str> {
+    match step.instruction.csr() {
+        Some(csr) if csr.is_custom() => Some("uses a custom CSR that the profile does not list"),
+        _ if step.instruction.is(&op::WFI) => Some("uses a `wfi` that may end before it has to trap"),
+        _ => None,
+    }
+}
