@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use corpus::{ElfOptions, Image, TestCase};
-use isa::{Instruction, OPCODES, Opcode, Unit};
+use isa::{Extension, Instruction, OPCODES, Opcode, Unit, Xlen};
 use rand::{RngExt, SeedableRng};
 
 fn binutil(folder: &Path, tool: &str, arguments: &str) -> String {
@@ -19,13 +19,16 @@ fn binutil(folder: &Path, tool: &str, arguments: &str) -> String {
 fn the_assembler_turns_our_text_back_into_our_encodings() {
     let mut random = generator::Random::seed_from_u64(1);
     let mut draw = |opcode: &Opcode| Instruction(opcode.bits | random.random::<u32>() & !opcode.mask);
-    let mut code: Vec<_> = OPCODES.iter().flat_map(|opcode| [opcode; 40]).map(|opcode| draw(opcode)).collect();
+    // Binutils 2.40 lacks Zicond.
+    let known =
+        OPCODES.iter().filter(|opcode| opcode.widths.include(Xlen::Rv64) && opcode.extension != Extension::Zicond);
+    let mut code: Vec<_> = known.flat_map(|opcode| [opcode; 40]).map(|opcode| draw(opcode)).collect();
     code.retain(|instruction| instruction.assembles());
     assert!(code.iter().any(|instruction| instruction.opcode().unwrap().unit == Unit::Atomic));
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("a.s"), code.iter().map(|instruction| format!("{instruction}\n")).collect::<String>())
         .unwrap();
-    binutil(folder.path(), "as", "-march=rv64g -mno-relax a.s -o a.o");
+    binutil(folder.path(), "as", "-march=rv64g_zba_zbb_zbs -mno-relax a.s -o a.o");
     binutil(folder.path(), "ld", "-Ttext=0x80000000 -e 0x80000000 a.o -o a.elf");
     binutil(folder.path(), "objcopy", "-O binary a.elf a.bin");
     let assembled = fs::read(folder.path().join("a.bin")).unwrap();
@@ -39,7 +42,7 @@ fn the_assembler_turns_our_text_back_into_our_encodings() {
 fn binutils_read_our_elf_files() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let profile = harness::Manifest::read(&root.join("targets/rocket/target.yaml")).unwrap().profile;
-    let image = TestCase::read(&root.join("tests/stored/test-case-v1"), ElfOptions::default())
+    let image = TestCase::read(&root.join("tests/stored/test-case-v2"), ElfOptions::default())
         .unwrap()
         .image(&profile)
         .unwrap();

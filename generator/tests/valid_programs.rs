@@ -104,16 +104,10 @@ fn programs_are_valid_end_and_use_the_whole_profile() {
         ),
     ] {
         let (mut opcodes, mut modes, mut traps) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
-        let count = std::env::var("N").map_or(100, |n| n.parse().unwrap());
-        for (seed, program) in programs(&profile, count).enumerate() {
+        for (seed, program) in programs(&profile, 100).enumerate() {
             let image = Layout::new(&profile).image(&program).unwrap();
-            let steps = match run(&image, &profile) {
-                Ok(s) => s,
-                Err(error) => {
-                    eprintln!("{}, seed {seed}: {error}", profile.isa.text);
-                    continue;
-                }
-            }; // DEBUG
+            let steps =
+                run(&image, &profile).unwrap_or_else(|error| panic!("{}, seed {seed}: {error}", profile.isa.text));
             let bounds = image.bounds.as_ref().unwrap();
             let entered: BTreeSet<_> =
                 steps.iter().filter_map(|step| Some(bounds.block_at(bounds.place(step.pc))?.1)).collect();

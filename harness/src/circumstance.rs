@@ -36,8 +36,14 @@ impl Circumstance {
             _ => return None,
         };
         let circumstance = Self::of_access(address, mode, step, kind, hart);
-        let straddles = step.cause().is_some_and(Cause::is_fetch_fault) && address == step.pc && (address + 2).is_multiple_of(PAGE_BYTES);
-        let words = if let Some(Self::Untranslatable(words) | Self::Physical(words)) = circumstance { Some(words) } else { None };
+        let straddles = step.cause().is_some_and(Cause::is_fetch_fault)
+            && address == step.pc
+            && (address + 2).is_multiple_of(PAGE_BYTES);
+        let words = if let Some(Self::Untranslatable(words) | Self::Physical(words)) = circumstance {
+            Some(words)
+        } else {
+            None
+        };
         if straddles { Some(Self::Straddling(words)) } else { circumstance }
     }
 

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use corpus::{Image, Layout};
 use isa::{Csr, Privilege, Register, Unit};
-use spike::{Hart, Step};
+use spike::{CsrWrite, Hart, Step};
 
 use crate::lock_step::LockStep;
 use crate::retirement::Sight;
@@ -36,6 +36,8 @@ pub struct History {
     csrs: Rc<[(Csr, u64)]>,
     entries: Rc<BTreeMap<u64, u64>>,
     tables: Range<u64>,
+    /// What each `pmpaddr` was last given. It keeps bits below the grain, which do not read back.
+    pmp_addresses: BTreeMap<Csr, u64>,
 }
 
 impl History {
@@ -55,13 +57,22 @@ impl History {
         if let Some(store) = step.store.filter(|store| self.tables.contains(&store.address)) {
             Rc::make_mut(&mut self.entries).insert(store.address, store.value);
         }
+        let is_taken = |write: &CsrWrite| {
+            let grain = hart.profile().pmp.filter(|_| write.csr.is_pmp() && !write.csr.is_pmp_config());
+            grain.zip(hart.csr(write.csr)).is_some_and(|(pmp, read)| read ^ write.attempted < pmp.granularity / 4)
+        };
+        self.pmp_addresses.extend(step.csr_write.filter(is_taken).map(|write| (write.csr, write.attempted)));
+        if let Some(write) = step.csr_write.filter(|write| !is_taken(write) && hart.csr(write.csr) != Some(write.old)) {
+            self.pmp_addresses.remove(&write.csr);
+        }
         if step.trap.is_some() || step.csr_write.is_some() || step.instruction.unit() == Some(Unit::System) {
             self.read_csrs(hart);
         }
     }
 
     fn read_csrs(&mut self, hart: &Hart) {
-        self.csrs = self.csrs.iter().filter_map(|&(csr, _)| Some((csr, hart.csr(csr)?))).collect();
+        let value = |csr| self.pmp_addresses.get(&csr).copied().or_else(|| hart.csr(csr));
+        self.csrs = self.csrs.iter().filter_map(|&(csr, _)| Some((csr, value(csr)?))).collect();
     }
 }
 
@@ -76,6 +87,7 @@ impl Harness {
             events: Vec::new(),
             csrs: csrs.iter().map(|&csr| (csr, 0)).collect(),
             entries: Rc::default(),
+            pmp_addresses: BTreeMap::new(),
             tables: image.bounds.as_ref().map_or(0..0, |_| Layout::new(profile).tables()),
         };
         history.read_csrs(&self.hart);

@@ -211,9 +211,15 @@ impl<'a> LockStep<'a> {
         self.validity.check(&step, self.hart, self.cycle)?;
         self.interrupts.note(&step, self.hart, self.retired);
         self.slack = match step.csr_write {
-            Some(write) if write.csr == csr::MCOUNTINHIBIT => self.slack.saturating_add((write.old ^ write.attempted) >> 2 & 1),
+            Some(write) if write.csr == csr::MCOUNTINHIBIT => {
+                self.slack.saturating_add((write.old ^ write.attempted) >> 2 & 1)
+            }
             // Setting or clearing bits can make any difference of a small one.
-            Some(write) if write.csr == csr::MINSTRET && self.slack > 0 && step.instruction.reg(Operand::Rd) == Reg::ZERO => u64::MAX,
+            Some(write)
+                if write.csr == csr::MINSTRET && self.slack > 0 && step.instruction.reg(Operand::Rd) == Reg::ZERO =>
+            {
+                u64::MAX
+            }
             _ => self.slack,
         };
         if let Some(history) = &mut self.history {

@@ -1,6 +1,6 @@
 //! The instruction table and constant loading, checked on Spike itself.
 
-use isa::{Instruction, OPCODES, Operand, Profile, Reg, Unit, load_constant, op};
+use isa::{Cause, Instruction, OPCODES, Operand, Profile, Reg, Register, Unit, csr, load_constant, op};
 use rand::{RngExt, SeedableRng};
 use spike::{Hart, Spike};
 
@@ -27,29 +27,72 @@ fn plain(opcode: &isa::Opcode) -> Instruction {
     })
 }
 
+const WIDEST: [&str; 2] = ["rv32gcb_zicond", "rv64gcb_zicond"];
+
 #[test]
 fn every_opcode_has_spike_s_name_and_mask() {
-    let hart = hart("rv64g");
-    let name = |instruction| hart.disassemble(instruction).split_whitespace().next().unwrap().to_owned();
-    for opcode in OPCODES {
-        let instruction = plain(opcode);
-        assert_eq!(name(instruction), opcode.name);
-        // Fences ignore their reserved fields, which the table keeps zero.
-        for bit in (0..32).filter(|bit| opcode.mask >> bit & 1 == 1 && opcode.unit != Unit::Fence) {
-            assert_ne!(name(Instruction(instruction.0 ^ 1 << bit)), opcode.name, "bit {bit} is an operand");
+    for hart in WIDEST.map(hart) {
+        let name = |instruction| hart.disassemble(instruction).split_whitespace().next().unwrap().to_owned();
+        for opcode in OPCODES.iter().filter(|opcode| opcode.widths.include(hart.profile().xlen())) {
+            let instruction = plain(opcode);
+            assert_eq!(name(instruction), opcode.name);
+            // Fences ignore their reserved fields, which the table keeps zero. Spike names a shift by 32 or more in RV32 too.
+            let is_fixed = |bit: &u32| opcode.mask >> bit & 1 == 1 && opcode.unit != Unit::Fence;
+            for bit in (0..32).filter(is_fixed) {
+                assert_ne!(name(Instruction(instruction.0 ^ 1 << bit)), opcode.name, "bit {bit} is an operand");
+            }
         }
     }
 }
 
 #[test]
-fn rv32_has_exactly_the_opcodes_that_the_table_gives_it() {
-    let mut hart = hart("rv32g");
-    for opcode in OPCODES.iter().filter(|opcode| !matches!(opcode.unit, Unit::Csr | Unit::Fence)) {
-        hart.reset();
-        hart.set_csr(isa::csr::MSTATUS, isa::csr::status::FS);
-        let is_illegal =
-            run(&mut hart, plain(opcode)).trap.is_some_and(|trap| trap.cause == isa::Cause::ILLEGAL_INSTRUCTION);
-        assert_eq!(is_illegal, opcode.rv64_only, "{}", opcode.name);
+fn each_isa_has_exactly_the_opcodes_that_the_table_gives_it() {
+    for mut hart in ["rv32g", "rv64g", WIDEST[0], WIDEST[1]].map(hart) {
+        let isa = hart.profile().isa.clone();
+        for opcode in OPCODES.iter().filter(|opcode| !matches!(opcode.unit, Unit::Csr | Unit::Fence)) {
+            hart.reset();
+            hart.set_csr(csr::MSTATUS, csr::status::FS);
+            let is_illegal = run(&mut hart, plain(opcode)).cause() == Some(Cause::ILLEGAL_INSTRUCTION);
+            assert_eq!(is_illegal, !opcode.exists_in(isa.xlen, &isa.extensions), "{} in {}", opcode.name, isa.text);
+        }
+    }
+}
+
+#[test]
+fn every_compressed_encoding_acts_as_its_expansion_or_is_illegal() {
+    for mut hart in ["rv32gc", "rv64gc"].map(hart) {
+        let (isa, start) = (hart.profile().isa.clone(), 0x8000_8000);
+        hart.set_csr(csr::MSTATUS, csr::status::FS);
+        hart.memory.write(0x8001_0000, &(0..0x4000_u32).map(|index| (index ^ index >> 8) as u8).collect::<Vec<_>>());
+        for reg in Reg::all().skip(1) {
+            hart.set(Register::X(reg), 0x8001_0000 + 0x108 * reg.index() as u64);
+            hart.set(Register::F(reg), u64::MAX << 32 | reg.index() as u64);
+        }
+        let mut effect = |instruction: Instruction| {
+            hart.set_pc(start);
+            let step = run(&mut hart, instruction);
+            let next = start + instruction.length();
+            let is_jump = step.instruction.unit() == Some(Unit::Jump);
+            let result =
+                step.changed.map(|register| (register, hart.get(register).wrapping_sub(next * u64::from(is_jump))));
+            // A transfer by 2 or 4 cannot be told from going on.
+            let target = Some(hart.pc()).filter(|pc| !(start + 2..=start + 4).contains(pc));
+            hart.undo(&step);
+            (
+                step.cause(),
+                result,
+                target,
+                [step.load, step.store].map(|access| access.map(|access| (access.address, access.bytes, access.value))),
+            )
+        };
+        for encoding in (0..1 << 16).filter(|bits| bits & 3 != 3).map(Instruction) {
+            match encoding.compressed(&isa) {
+                Some(form) => {
+                    assert_eq!(effect(encoding), effect(encoding.expanded(&isa)), "{} {:#x}", form.name, encoding.0)
+                }
+                None => assert_eq!(effect(encoding).0, Some(Cause::ILLEGAL_INSTRUCTION), "{:#x}", encoding.0),
+            }
+        }
     }
 }
 

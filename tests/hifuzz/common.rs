@@ -12,6 +12,8 @@ pub const CODE: u64 = 0x8000_0000;
 pub const TOHOST: u64 = 0x8000_1000;
 /// Free memory, which is in `x31` when a program starts.
 pub const DATA: u64 = 0x8000_2000;
+/// `unimp`, which writes `cycle`.
+pub const ILLEGAL: Instruction = Instruction(0xc000_1073);
 
 pub fn hifuzz(folder: &Path, arguments: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_hifuzz"));
@@ -157,7 +159,7 @@ pub fn program(body: &[&[Instruction]]) -> Image {
     let start = [set(31, CODE + HANDLER), vec![op::CSRRW.with([0, csr::MTVEC.into(), 31])], set(31, DATA)].concat();
     let end = [set(31, TOHOST), set(30, 1), vec![op::SD.with([30, 0, 31]), op::JAL.with([0, 0])]].concat();
     let mut code = [start, body.concat(), end].concat();
-    code.resize(HANDLER as usize / 4, Instruction(0));
+    code.resize(HANDLER as usize / 4, ILLEGAL);
     code.extend([
         op::CSRRS.with([30, csr::MEPC.into(), 0]),
         op::BNE.with([29, 0, 8]),

@@ -21,6 +21,7 @@ fn witness(difference: &str) -> Vec<Instruction> {
         "optional-trigger-csrs" => read(csr::TINFO),
         "triggers-and-vendor-csr" => read(csr::TDATA1),
         "identity-and-cycles" => read(csr::MCYCLE),
+        "cease" => vec![Instruction(0x3050_0073)],
         "misa-x" => read(csr::MISA),
         "medeleg-writable" => write_and_read(csr::MEDELEG, 1 << 1),
         "medeleg-spare" => write_and_read(csr::MEDELEG, 1 << 20),
@@ -56,7 +57,7 @@ fn each_of_rocket_s_differences_is_a_mismatch_without_its_entry() {
     for (index, difference) in rocket.profile.differences.iter().enumerate() {
         let (name, image) = (&difference.name, program(&[&witness(&difference.name)]));
         let (count, end) = mismatches(&rocket, &image);
-        let is_unmodelled = matches!(difference.rule, isa::Rule::Unmodelled { .. });
+        let is_unmodelled = matches!(difference.rule, isa::Rule::Unmodelled { .. } | isa::Rule::CustomEncodings { .. });
         assert!(count == 0 && (end == End::Stopped { value: 1 }) != is_unmodelled, "{name}: {count} mismatches, {end}");
 
         let mut strict = rocket.clone();

@@ -1,6 +1,6 @@
 use std::fs;
 
-use isa::{Instruction, csr, op};
+use isa::{csr, op};
 use tempfile::tempdir;
 
 use crate::common::*;
@@ -10,7 +10,7 @@ fn rocket_counts_ebreak_as_retired() {
     let folder = tempdir().unwrap();
     let read = |rd| op::CSRRS.with([rd, csr::MINSTRET.into(), 0]);
     let around = |trap| [op::CSRRW.with([0, csr::MINSTRET.into(), 0]), trap, read(8)];
-    write_elf(&folder.path().join("illegal.elf"), &[&around(Instruction(0))]);
+    write_elf(&folder.path().join("illegal.elf"), &[&around(ILLEGAL)]);
     write_elf(&folder.path().join("ebreak.elf"), &[&around(op::EBREAK.with([]))]);
     let results = run(folder.path(), "replay --json illegal.elf ebreak.elf").exits(1).json()["results"].clone();
     assert_eq!(results[0]["outcome"], "agree");
@@ -74,8 +74,8 @@ fn a_program_that_cannot_finish_is_incomplete_and_no_finding() {
 }
 
 #[test]
-fn a_test_case_of_format_1_still_replays() {
+fn a_test_case_of_format_2_still_replays() {
     let cases = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored");
-    let result = run(&cases, "replay --json test-case-v1").exits(0).json()["results"][0].clone();
+    let result = run(&cases, "replay --json test-case-v2").exits(0).json()["results"][0].clone();
     assert!(result["retired"].as_u64() > Some(500));
 }

@@ -101,9 +101,15 @@ impl Triage {
             let cause = Cause::of_any_instruction(&trials.symptom, mismatch);
             return Some(Reduced { cause, test_case: test_case(&[addi]), keeps_operands: false });
         }
-        if let Some((fetch, found)) = history.get(mismatch.step).and_then(|victim| within_a_page(excerpts, victim, mismatch, trials)) {
+        if let Some((fetch, found)) =
+            history.get(mismatch.step).and_then(|victim| within_a_page(excerpts, victim, mismatch, trials))
+        {
             let events = [fetch];
-            return Some(Reduced { cause: Cause::of_sequence(&trials.symptom, &found, &events), test_case: test_case(&events), keeps_operands: false });
+            return Some(Reduced {
+                cause: Cause::of_sequence(&trials.symptom, &found, &events),
+                test_case: test_case(&events),
+                keeps_operands: false,
+            });
         }
         let isolated = isolate(excerpts, &case.image, history, mismatch, trials);
         let found = isolated.as_ref().and_then(|events| trials.shows(&excerpts.program(events)));

@@ -100,11 +100,20 @@ pub fn any_instruction(excerpts: &Excerpts, victim: &Event, mismatch: &Mismatch,
 }
 
 /// For a fetch across two pages: a fetch within the first that goes wrong too, if one does. `trials` then has its symptom.
-pub fn within_a_page(excerpts: &Excerpts, victim: &Event, mismatch: &Mismatch, trials: &mut Trials) -> Option<(Event, Mismatch)> {
+pub fn within_a_page(
+    excerpts: &Excerpts,
+    victim: &Event,
+    mismatch: &Mismatch,
+    trials: &mut Trials,
+) -> Option<(Event, Mismatch)> {
     matches!(mismatch.circumstance, Some(Circumstance::Straddling(_))).then_some(())?;
     let mut fetch = victim.clone();
-    fetch.step.pc = victim.step.pc & !(PAGE_BYTES - 1) | (Layout::new(trials.profile).landing_line().end - 4) % PAGE_BYTES;
-    let found = trials.mismatches(&excerpts.program(std::slice::from_ref(&fetch))).into_iter().find(|found| found.at.pc == fetch.step.pc)?;
+    fetch.step.pc =
+        victim.step.pc & !(PAGE_BYTES - 1) | (Layout::new(trials.profile).landing_line().end - 4) % PAGE_BYTES;
+    let found = trials
+        .mismatches(&excerpts.program(std::slice::from_ref(&fetch)))
+        .into_iter()
+        .find(|found| found.at.pc == fetch.step.pc)?;
     trials.symptom = Symptom::all(&found, trials.profile).swap_remove(0);
     Some((fetch, found))
 }

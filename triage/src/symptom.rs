@@ -149,7 +149,9 @@ fn faults(mismatch: &Mismatch, profile: &Profile) -> (&'static str, Vec<String>)
             let [expected, actual] = [expected.map(Some), actual].map(fault_name);
             let fault = match circumstance {
                 Circumstance::Untranslatable(words) => format!("no page fault {words}"),
-                Circumstance::Translated | Circumstance::Straddling(_) => format!("{actual} instead of {expected} under paging"),
+                Circumstance::Translated | Circumstance::Straddling(_) => {
+                    format!("{actual} instead of {expected} under paging")
+                }
                 // A wrong bound opens what it should close on one side, and the reverse on the other.
                 Circumstance::Physical(words) => format!("access fault wrongly decided {words}"),
             };

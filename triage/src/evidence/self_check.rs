@@ -40,10 +40,14 @@ impl PlainSpike {
     pub fn new(spike: &Spike, profile: &Profile) -> Result<Self> {
         let mut plain = profile.clone();
         (plain.differences, plain.unmapped) = (Vec::new(), Unmapped::Fault);
-        (plain.pmp, plain.triggers) = (Some(Pmp { entries: 16, granularity: 4 }), 4);
+        let granularity = profile.pmp.map_or(4, |pmp| pmp.granularity);
+        (plain.pmp, plain.triggers) = (Some(Pmp { entries: 16, granularity }), 4);
         let modes: String =
             Privilege::ALL.into_iter().rev().filter(|&mode| profile.has_mode(mode)).map(Privilege::letter).collect();
         let mut command = format!("spike --isa={} --priv={modes}", profile.isa.text);
+        if granularity != 4 {
+            command += &format!(" --pmpgranularity={granularity}");
+        }
         let windows = [profile.code.range(), profile.data.range()];
         let mut memory = vec![SPIKE_MEMORY];
         if !windows.iter().all(|window| SPIKE_MEMORY.contains(&window.start) && window.end <= SPIKE_MEMORY.end) {

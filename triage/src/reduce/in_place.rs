@@ -16,7 +16,7 @@ pub fn drop_items(program: &Program, trials: &mut Trials) -> Program {
     let mut best = program.clone();
     let mut is_enough = |kept: &[(usize, usize)]| {
         let candidate = keeping(program, &kept.iter().copied().collect());
-        trials.shows(&candidate).is_some().then(|| best = candidate).is_some()
+        trials.attempt(|trials| trials.shows(&candidate).map(|_| best = candidate).is_some())
     };
     let blocks = shrink((0..program.blocks.len()).collect(), |blocks| is_enough(&places_in(blocks)));
     shrink(places_in(&blocks), is_enough);
@@ -104,7 +104,9 @@ pub fn blank_instructions(image: &Image, history: &[Event], wanted: &Mismatch, t
     };
     // A loop that has lost its counter would run to the harness's own limit.
     let limit = std::mem::replace(&mut trials.harness.max_instructions, 2 * history.len() as u64);
-    let kept = shrink(all.iter().copied().collect(), |kept| trials.run(&keeping(kept), true).iter().any(is_same));
+    let kept = shrink(all.iter().copied().collect(), |kept| {
+        trials.attempt(|trials| trials.run(&keeping(kept), true).iter().any(is_same))
+    });
     trials.harness.max_instructions = limit;
     keeping(&kept)
 }

@@ -64,10 +64,11 @@ pub fn isolate(
     };
     // A fault that start-up already shows needs no step at all.
     if events.len() > 1 || !image.is_own(victim_pc) {
-        let mut is_enough = |events: &[Event]| trials.shows(&excerpts.program(events)).is_some();
+        let mut is_enough =
+            |events: &[Event]| trials.attempt(|trials| trials.shows(&excerpts.program(events)).is_some());
         events = shrink(events, &mut is_enough);
-        if let Some(explicit) =
-            Some(with_calls(&events)).filter(|explicit| explicit.len() > events.len() && is_enough(explicit))
+        if let Some(explicit) = Some(with_calls(&events))
+            .filter(|explicit| explicit.len() > events.len() && is_enough(explicit) == Some(true))
         {
             events = shrink(explicit, is_enough);
         }

@@ -70,7 +70,9 @@ impl Place {
 /// That of an access or a fetch at fault. Another might be one of the scaffolding's, or one from which no way leads back.
 fn address(mismatch: &Mismatch) -> Option<u64> {
     let base = mismatch.at.instruction.sources().position(|(operand, _)| operand == Operand::Base);
-    let accessed = base.and_then(|base| mismatch.sources.get(base)).filter(|_| mismatch.at.instruction.is_atomic() || mismatch.circumstance.is_some());
+    let accessed = base
+        .and_then(|base| mismatch.sources.get(base))
+        .filter(|_| mismatch.at.instruction.is_atomic() || mismatch.circumstance.is_some());
     if event_name(mismatch) == Some("fetch") { Some(mismatch.at.pc) } else { accessed.map(|&(_, value)| value) }
 }
 
@@ -95,10 +97,12 @@ pub fn simplify(program: &Program, mismatch: &Mismatch, keeps_operands: bool, tr
     // The symptom alone would let values drift into those of another bug.
     let fingerprint = symptom.fingerprint(mismatch, profile);
     let mut is_same = |candidate: &Program| {
-        trials.shows(candidate).is_some_and(|found| {
-            symptom.fingerprint(&found, profile) == fingerprint
-                && address(&found) == address(mismatch)
-                && (!keeps_operands || is_diffuse(&found.kind) || found.sources == mismatch.sources)
+        trials.attempt(|trials| {
+            trials.shows(candidate).is_some_and(|found| {
+                symptom.fingerprint(&found, profile) == fingerprint
+                    && address(&found) == address(mismatch)
+                    && (!keeps_operands || is_diffuse(&found.kind) || found.sources == mismatch.sources)
+            })
         })
     };
     let mut program = program.clone();
@@ -119,7 +123,7 @@ pub fn simplify(program: &Program, mismatch: &Mismatch, keeps_operands: bool, tr
     for cut in cuts.into_iter().filter(|_| event_name(mismatch).is_none()) {
         let mut candidate = program.clone();
         cut(&mut candidate);
-        program = if is_same(&candidate) { candidate } else { program };
+        program = if is_same(&candidate) == Some(true) { candidate } else { program };
     }
     let program = &program;
     let mut clear_most = |program: &Program, parts: Vec<(Place, u64)>| {

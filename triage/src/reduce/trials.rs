@@ -12,6 +12,8 @@ use crate::Symptom;
 
 /// What starting a run costs, in cycles of simulation.
 const START_CYCLES: u64 = 100;
+/// Making this many items of a candidate costs about one cycle.
+const ITEMS_PER_CYCLE: u64 = 8;
 
 pub struct Trials<'a> {
     pub harness: &'a mut Harness,
@@ -42,8 +44,14 @@ impl<'a> Trials<'a> {
         }
     }
 
+    /// The outcome of `trial`, unless the limit has been passed.
+    pub fn attempt(&mut self, trial: impl FnOnce(&mut Self) -> bool) -> Option<bool> {
+        (self.cycles <= self.limit).then(|| trial(self))
+    }
+
     /// The first mismatch with the symptom.
     pub fn shows(&mut self, program: &Program) -> Option<Mismatch> {
+        self.cycles += program.blocks.iter().map(|block| block.items.len() as u64).sum::<u64>() / ITEMS_PER_CYCLE;
         if !self.seen.contains_key(program) {
             let image = Layout::new(self.profile).image(program).ok()?;
             let mismatches = self.run(&image, true);
