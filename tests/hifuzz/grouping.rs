@@ -8,9 +8,9 @@ use tempfile::tempdir;
 use crate::common::*;
 use crate::repairs::{REPAIRS, write_target};
 
-const ALL: u32 = (1 << REPAIRS.len()) - 1;
+const ALL: u64 = (1 << REPAIRS.len()) - 1;
 
-fn run_with(repairs: u32, folder: &Path, arguments: &str) -> Ran {
+fn run_with(repairs: u64, folder: &Path, arguments: &str) -> Ran {
     hifuzz(folder, &format!("{arguments} --target my.yaml"))
         .env("REPAIRS", repairs.to_string())
         .output()
@@ -18,7 +18,7 @@ fn run_with(repairs: u32, folder: &Path, arguments: &str) -> Ran {
         .into()
 }
 
-fn ids(repairs: u32, folder: &Path, out: &str) -> BTreeSet<String> {
+fn ids(repairs: u64, folder: &Path, out: &str) -> BTreeSet<String> {
     run_with(repairs, folder, &format!("{} --no-waves --strategy random --seed 1 --programs 40 --out {out}", cores(1)))
         .exits(0);
     names_in(&folder.join(out).join("crashes")).into_iter().collect()

@@ -35,6 +35,7 @@ impl Symptom {
             (kind, _) if is_diffuse(kind) => String::new(),
             _ if let Some(event) = event_name(mismatch) => event.to_owned(),
             _ if has_circumstance(mismatch) => "access".to_owned(),
+            _ if has_encoding_in_tval(mismatch) => "trap".to_owned(),
             (Kind::Trap { .. }, Some(csr)) if csr.is_user_counter() => "counters".to_owned(),
             (_, Some(csr)) => csr.underlying().family(),
             _ => family(instruction),
@@ -114,6 +115,10 @@ fn has_store_cause(mismatch: &Mismatch) -> bool {
     only_loads && matches!(mismatch.kind, Kind::Trap { actual: Some(Some(cause)), .. } if is_for_stores(cause))
 }
 
+fn has_encoding_in_tval(mismatch: &Mismatch) -> bool {
+    matches!(mismatch.kind, Kind::Tval { cause, actual, .. } if cause.has_instruction() && actual == u64::from(mismatch.at.encoding.0))
+}
+
 /// What a title starts with.
 pub fn title_name(mismatch: &Mismatch) -> String {
     event_name(mismatch).map_or_else(|| name(mismatch.at.instruction), str::to_owned)
@@ -177,6 +182,7 @@ fn faults(mismatch: &Mismatch, profile: &Profile) -> (&'static str, Vec<String>)
         Kind::NextPc { .. } => ("next_pc", "wrong next pc".to_owned()),
         Kind::Encoding { .. } => ("encoding", "wrong instruction fetched".to_owned()),
         Kind::NextPrivilege { .. } => ("privilege", "wrong mode afterwards".to_owned()),
+        Kind::Tval { .. } if has_encoding_in_tval(mismatch) => ("tval", "the trap value is its encoding".to_owned()),
         Kind::Tval { .. } => ("tval", "wrong trap value".to_owned()),
         Kind::Destination { .. } => ("destination", "wrong register written".to_owned()),
         Kind::StoreAddress { .. } => ("store_address", "wrong store address".to_owned()),

@@ -5,7 +5,7 @@
 
 use corpus::{Image, Item, Layout, Program, Target};
 use harness::{Event, Kind, LAG, Mismatch};
-use isa::{Cause, Operand, Privilege, Profile, Reg, RegionKind, Unit, csr, op};
+use isa::{Cause, Operand, PAGE_BYTES, Privilege, Profile, Reg, RegionKind, Unit, csr, op};
 
 use super::writer::Writer;
 
@@ -92,6 +92,12 @@ impl<'a> Excerpts<'a> {
         let mut program = self.empty.clone();
         events.first().into_iter().for_each(|first| self.start_as(first, &mut program));
         let mut writer = Writer::new(self.layout, program);
+        // How a fetch across two pages faults can depend on what the cache holds there.
+        let is_straddling =
+            |event: &&Event| !event.step.was_fetched() && (event.step.pc + 2).is_multiple_of(PAGE_BYTES);
+        if let Some(fetch) = events.iter().find(|event| is_straddling(event) && !event.step.is_interrupt()) {
+            writer.call(self.layout.entry() + fetch.step.pc % PAGE_BYTES);
+        }
         let interrupts = events.iter().filter(|event| event.step.is_interrupt() || self.awaits_interrupt);
         let pins = interrupts.map(|event| event.core.map_or(0, |core| core.levels.lately)).reduce(|a, b| a | b);
         writer.raise(pins.unwrap_or(0));

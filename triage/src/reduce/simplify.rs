@@ -1,5 +1,7 @@
 //! Takes away the set-up that a short program does not need, and the digits that its values do not.
 
+use std::ops::Range;
+
 use corpus::{Item, Layout, Program};
 use harness::Mismatch;
 use isa::csr::{self, status};
@@ -56,15 +58,25 @@ impl Place {
 
     /// Clears the bits of `mask`, if the program then stays well defined.
     fn clear(self, program: &mut Program, mut mask: u64, profile: &Profile) {
-        if let Self::Csr(index) = self {
-            let (csr, old) = program.start.csrs[index];
-            mask &= csr.free_bits(profile);
-            // On a core with one mode, MPP must stay.
-            let masks = [mask, mask & !status::MPP];
-            mask = masks.into_iter().find(|mask| csr.allows_write(old, old & !mask, profile)).unwrap_or(0);
+        let Self::Csr(index) = self else { return *self.value(program) &= !mask };
+        let ((csr, old), before) = (program.start.csrs[index], pmp_ranges(program, profile));
+        mask &= csr.free_bits(profile);
+        // On a core with one mode, MPP must stay.
+        let masks = [mask, mask & !status::MPP];
+        mask = masks.into_iter().find(|mask| csr.allows_write(old, old & !mask, profile)).unwrap_or(0);
+        *self.value(program) = old & !mask;
+        // An entry that moved could close the scaffolding.
+        if pmp_ranges(program, profile).iter().zip(before).any(|(range, before)| !range.is_empty() && *range != before)
+        {
+            *self.value(program) = old;
         }
-        *self.value(program) &= !mask;
     }
+}
+
+fn pmp_ranges(program: &Program, profile: &Profile) -> Vec<Range<u64>> {
+    let Some(pmp) = profile.pmp else { return Vec::new() };
+    let entries = pmp.read(profile.xlen(), |csr| program.start_csr(csr));
+    (0..pmp.background()).map(|number| pmp.range(&entries, number)).collect()
 }
 
 /// That of an access or a fetch at fault. Another might be one of the scaffolding's, or one from which no way leads back.
@@ -155,12 +167,18 @@ pub fn simplify(program: &Program, mismatch: &Mismatch, keeps_operands: bool, tr
             Place::Csr(index) if program.start.csrs[index].0 == csr::MSTATUS => {
                 (0..64).map(|bit| 1 << bit & !status::MPP).chain([status::MPP]).collect()
             }
+            Place::Csr(index) if program.start.csrs[index].0.is_pmp_config() => {
+                (0..8).map(|byte| 0xff << (8 * byte)).collect()
+            }
             Place::Csr(_) => (0..64).map(|bit| 1 << bit).collect(),
             _ => (0..8).map(|byte| 0xff << (8 * byte)).collect(),
         };
         masks.into_iter().map(move |mask| (place, mask))
     };
-    let (mut program, _) = clear_most(&program, needed.into_iter().flat_map(pieces).collect());
+    let (program, _) = clear_most(&program, needed.into_iter().flat_map(pieces).collect());
+    // The address of a PMP entry can go once the entry has.
+    let addresses = (0..program.start.csrs.len()).filter(|&index| program.start.csrs[index].0.is_pmp());
+    let (mut program, _) = clear_most(&program, addresses.map(|index| (Place::Csr(index), u64::MAX)).collect());
     let needs_tables = program.start_csr(csr::SATP) != Some(0)
         || trials.shows(&Program { tables: Default::default(), ..program.clone() }).is_none();
     program.data.retain(|_, word| *word != 0);

@@ -64,6 +64,14 @@ impl<'a> Writer<'a> {
             .for_each(|item| self.push(item));
     }
 
+    /// Calls a landing, in any view.
+    pub fn call(&mut self, address: u64) {
+        self.push(Item::Constant { rd: Reg::RA, value: address });
+        self.push(Item::Instruction(op::JALR.with([Reg::RA.into(), 0, Reg::RA.into()])));
+        (self.known[Reg::RA.index()], self.used[Reg::RA.index()]) =
+            (Known::Unknown, self.program.blocks[0].items.len());
+    }
+
     pub fn add(&mut self, event: &Event) {
         let (instruction, encoding) = (event.step.instruction, event.step.encoding);
         self.enter(event.step.privilege);
@@ -84,11 +92,7 @@ impl<'a> Writer<'a> {
                 let from = if instruction.is(&op::MRET) { Privilege::Machine } else { Privilege::Supervisor };
                 self.go_down(from, event.next_privilege);
             }
-            _ if event.step.cause().is_some_and(Cause::is_fetch_fault) => {
-                self.push(Item::Constant { rd: Reg::RA, value: event.step.pc });
-                self.push(Item::Instruction(op::JALR.with([Reg::RA.into(), 0, Reg::RA.into()])));
-                self.known[Reg::RA.index()] = Known::Unknown;
-            }
+            _ if event.step.cause().is_some_and(Cause::is_fetch_fault) => self.call(event.step.pc),
             // Software can then see which way it went.
             Some(Unit::Branch) if event.step.trap.is_none() => {
                 let scratch = self.program.scratch;
