@@ -32,7 +32,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let target = arguments.choice.read()?;
     let files = programs_in(&arguments.paths)?;
     // A bad file should not show only after a build, or after an hour of good ones.
-    files.iter().try_for_each(|file| arguments.running.load(file, &target.manifest).map(drop))?;
+    files
+        .iter()
+        .try_for_each(|file| arguments.running.load(file, &target.manifest.name, &target.manifest.profile).map(drop))?;
     let staged = arguments.verilator.as_deref().map(corpus::stage).transpose()?;
 
     let core = target.build_working()?;
@@ -40,7 +42,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         (arguments.running.harness(&core)?, Coverage::new(&core.model.modules), 0);
     let progress = toolchain::steps("Running the programs", files.len() as u64);
     for file in progress.wrap_iter(files.iter()) {
-        let verdict = harness.run(&arguments.running.load(file, &target.manifest)?);
+        let verdict = harness.run(&arguments.running.load(file, &core.name, &core.profile)?);
         coverage.add(harness.system.coverage());
         if !matches!(verdict.end, End::Stopped { .. }) {
             cut_short += 1;
@@ -82,7 +84,7 @@ fn write_sign_off(target: &Target, running: &Running, files: &[PathBuf], path: &
     let (mut harness, mut totals) = (running.harness(&target.build_with(&Instrumentation::SignOff)?)?, Vec::new());
     let progress = toolchain::steps("Running them with Verilator's counters", files.len() as u64);
     for file in progress.wrap_iter(files.iter()) {
-        harness.run(&running.load(file, &target.manifest)?);
+        harness.run(&running.load(file, &target.manifest.name, &harness.core().profile)?);
         harness.system.model.add_counts(&mut totals);
     }
     harness.system.model.write_counts(&totals, path)

@@ -6,7 +6,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use clap::Args;
 use corpus::{ElfOptions, Image, TestCase};
-use harness::{Core, Harness, Manifest};
+use harness::{Core, Harness};
+use isa::Profile;
 
 #[derive(Args)]
 pub struct Reading {
@@ -36,18 +37,16 @@ fn parse_address(text: &str) -> Result<u64, ParseIntError> {
 }
 
 impl Reading {
-    pub fn read(&self, file: &Path, manifest: &Manifest) -> Result<(TestCase, Image)> {
+    pub fn read(&self, file: &Path, target: &str, profile: &Profile) -> Result<(TestCase, Image)> {
         let test_case = TestCase::read(file, ElfOptions { entry: self.entry, stop_address: self.stop_address })?;
-        let image = test_case
-            .image(&manifest.profile)
-            .with_context(|| format!("cannot run {} on {}", file.display(), manifest.name))?;
+        let image = test_case.image(profile).with_context(|| format!("cannot run {} on {target}", file.display()))?;
         Ok((test_case, image))
     }
 }
 
 impl Running {
-    pub fn load(&self, file: &Path, manifest: &Manifest) -> Result<Image> {
-        Ok(self.reading.read(file, manifest)?.1)
+    pub fn load(&self, file: &Path, target: &str, profile: &Profile) -> Result<Image> {
+        Ok(self.reading.read(file, target, profile)?.1)
     }
 
     pub fn harness(&self, core: &Core) -> Result<Harness> {

@@ -33,7 +33,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let target = arguments.choice.read()?;
-    let (test_case, _) = arguments.reading.read(&arguments.file, &target.manifest)?;
+    let (test_case, _) = arguments.reading.read(&arguments.file, &target.manifest.name, &target.manifest.profile)?;
     let core = target.build_working()?;
     let mut harness = Harness::new(&core)?;
     harness.max_instructions = MAX_INSTRUCTIONS;

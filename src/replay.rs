@@ -70,11 +70,11 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         );
     }
     target.manifest.rtl.assertions |= findings.iter().any(|(_, finding)| finding.needs_assertions());
-    let load = |file: &Path| arguments.running.load(file, &target.manifest);
+    let load = |file: &Path, profile: &Profile| arguments.running.load(file, &target.manifest.name, profile);
     let programs: Vec<_> =
         files.iter().cloned().chain(findings.iter().map(|(folder, _)| folder.join("reduced"))).collect();
     // A bad file should not show only after a build, or after an hour of good ones.
-    programs.iter().try_for_each(|file| load(file).map(drop))?;
+    programs.iter().try_for_each(|file| load(file, &target.manifest.profile).map(drop))?;
     ensure!(
         arguments.wave.is_none() || programs.len() == 1,
         "--wave takes one program, and there are {}",
@@ -86,7 +86,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
 
     let (mut results, mut rechecked) = (Vec::new(), Vec::new());
     for file in &files {
-        let result = Replayed::of(file, &harness.run(&load(file)?), &core.profile);
+        let result = Replayed::of(file, &harness.run(&load(file, &core.profile)?), &core.profile);
         if !arguments.json {
             write!(out, "{result}")?;
         }
@@ -123,7 +123,11 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         )?;
     }
     if let Some((staged, path)) = wave.zip(arguments.wave.as_ref()) {
-        arguments.running.harness(&core.with_waves()?)?.record(&load(&programs[0])?, None, staged.path())?;
+        arguments.running.harness(&core.with_waves()?)?.record(
+            &load(&programs[0], &core.profile)?,
+            None,
+            staged.path(),
+        )?;
         staged.persist(path).with_context(|| format!("cannot write {}", path.display()))?;
     }
     let any = |outcome| results.iter().any(|result| result.outcome == outcome);

@@ -98,8 +98,12 @@ impl Core {
 
 impl Manifest {
     pub fn read(path: &Path) -> Result<Self> {
-        let manifest = Self { path: path.to_owned(), ..read_yaml(path)? };
+        let mut manifest = Self { path: path.to_owned(), ..read_yaml(path)? };
         manifest.validate().with_context(|| format!("{} is not a valid manifest", path.display()))?;
+        // Spike has none of the interrupts that a platform may add.
+        let standard = manifest.interrupts.iter().filter(|interrupt| interrupt.cause < 12);
+        let pins = standard.fold(0, |pins, interrupt| pins | 1 << interrupt.cause);
+        manifest.profile.interrupt_pins = manifest.profile.takes_traps().then_some(pins);
         Ok(manifest)
     }
 
@@ -144,10 +148,8 @@ impl Manifest {
             let retirement =
                 self.retirement.as_ref().map(|signals| signals.watch(&design.ports, &mut interface)).transpose()?;
             let model = design.build(&interface, instrumentation)?;
-            let follows = self.profile.takes_traps() && retirement.as_ref().is_some_and(|pins| pins.sight.interrupts);
-            // Spike has none of the interrupts that a platform may add.
-            let standard = self.interrupts.iter().filter(|interrupt| interrupt.cause < 12);
-            let interrupt_pins = follows.then(|| standard.fold(0, |pins, interrupt| pins | 1 << interrupt.cause));
+            let shows_interrupts = retirement.as_ref().is_some_and(|pins| pins.sight.interrupts);
+            let interrupt_pins = self.profile.interrupt_pins.filter(|_| shows_interrupts);
             Ok(Core {
                 name: self.name.clone(),
                 description: self.description.clone(),

@@ -21,7 +21,7 @@ const DIVIDER: &str = "divider.sv";
 /// A file, a text in it, and what replaces that everywhere. `@` stands for the text, and `REPAIRED` for the switch.
 type Edit = (&'static str, &'static str, &'static str);
 
-pub const REPAIRS: [(&str, &[Edit]); 44] = [
+pub const REPAIRS: [(&str, &[Edit]); 45] = [
     (
         "tval",
         &[(
@@ -41,11 +41,14 @@ pub const REPAIRS: [(&str, &[Edit]); 44] = [
     ),
     (
         "mhpmevent",
-        &[(
-            CSRS,
-            "default: read_access_exception = 1'b1;",
-            "default: read_access_exception = !(REPAIRED && csr_addr_i inside {[12'h323:12'h33f]});",
-        )],
+        &[
+            (
+                CSRS,
+                "default: read_access_exception = 1'b1;",
+                "default: read_access_exception = !(REPAIRED && csr_addr_i inside {[12'h323:12'h33f]});",
+            ),
+            (CSRS, "default: update_access_exception = ", "@!(REPAIRED && csr_addr_i inside {[12'h323:12'h33f]}) && "),
+        ],
     ),
     ("SD", &[(CSRS, "(mstatus_q.fs == riscv::Dirty);", "((REPAIRED ? mstatus_d.fs : mstatus_q.fs) == riscv::Dirty);")]),
     (
@@ -189,41 +192,127 @@ pub const REPAIRS: [(&str, &[Edit]); 44] = [
             (DIVIDER, "(Mant_lower_D[0] | Mant_sticky_bit_D )", "(lost | Mant_lower_D[0] | Mant_sticky_bit_D)"),
         ],
     ),
-    ("carry out of a subnormal", &[(DIVIDER, "Exp_res_norm_D+Mant_renorm_S", "@ + (REPAIRED && Exp_res_norm_D == 0 && Mant_upperRounded_D[C_MANT_FP64])")]),
-    ("MPP", &[(CSRS, "mstatus_d.upie = 1'b0;", "@ if (REPAIRED && mstatus_d.mpp == 2) mstatus_d.mpp = mstatus_q.mpp;")]),
+    (
+        "carry out of a subnormal",
+        &[(
+            DIVIDER,
+            "Exp_res_norm_D+Mant_renorm_S",
+            "@ + (REPAIRED && Exp_res_norm_D == 0 && Mant_upperRounded_D[C_MANT_FP64])",
+        )],
+    ),
+    (
+        "MPP",
+        &[(CSRS, "mstatus_d.upie = 1'b0;", "@ if (REPAIRED && mstatus_d.mpp == 2) mstatus_d.mpp = mstatus_q.mpp;")],
+    ),
     ("mstatus reserved", &[(CSRS, "mstatus_d.uie  = 1'b0;", "@ if (REPAIRED) mstatus_d &= 64'h7e79aa;")]),
     ("pmpcfg reserved", &[(CSRS, "pmpcfg_d[i]  = csr_wdata[i*8+:8]", "@ & (REPAIRED ? 8'h9f : 8'hff)")]),
-    ("pmpcfg illegal", &[(CSRS, "if (!pmpcfg_q[i].locked)", "@ if (!REPAIRED || csr_wdata[i*8+:2] != 2 && csr_wdata[i*8+3+:2] != 2)")]),
-    ("TOR lock", &[(CSRS, "if (!pmpcfg_q[index].locked &&", "@ !(REPAIRED && pmpcfg_q[index+1].locked && pmpcfg_q[index+1].addr_mode == riscv::TOR) &&")]),
-    ("TOR grain", &[("core/pmp/src/pmp_entry.sv", "addr_i >= (conf_addr_prev_i << 2) && addr_i < (conf_addr_i << 2)) begin", "REPAIRED ? addr_i >> 3 >= conf_addr_prev_i >> 1 && addr_i >> 3 < conf_addr_i >> 1 : @")]),
-    ("PMP priority", &[("core/pmp/src/pmp.sv", "if (priv_lvl_i != riscv::PRIV_LVL_M || conf_i[i].locked) begin", "if (REPAIRED && match[i] && priv_lvl_i == riscv::PRIV_LVL_M && !conf_i[i].locked) begin allow_o = 1; break; end @")]),
-    ("PMP on a paged fetch", &[(MMU, "icache_areq_o.fetch_exception = {riscv::INSTR_ACCESS_FAULT, {{riscv::XLEN-riscv::PLEN{1'b0}}, icache_areq_i.fetch_vaddr}, 1'b1};", "@ if (REPAIRED) icache_areq_o.fetch_exception.cause = riscv::INSTR_ACCESS_FAULT;")]),
+    (
+        "pmpcfg illegal",
+        &[(CSRS, "if (!pmpcfg_q[i].locked)", "@ if (!REPAIRED || csr_wdata[i*8+:2] != 2 && csr_wdata[i*8+3+:2] != 2)")],
+    ),
+    (
+        "TOR lock",
+        &[(
+            CSRS,
+            "if (!pmpcfg_q[index].locked &&",
+            "@ !(REPAIRED && pmpcfg_q[index+1].locked && pmpcfg_q[index+1].addr_mode == riscv::TOR) &&",
+        )],
+    ),
+    (
+        "TOR grain",
+        &[(
+            "core/pmp/src/pmp_entry.sv",
+            "addr_i >= (conf_addr_prev_i << 2) && addr_i < (conf_addr_i << 2)) begin",
+            "REPAIRED ? addr_i >> 3 >= conf_addr_prev_i >> 1 && addr_i >> 3 < conf_addr_i >> 1 : @",
+        )],
+    ),
+    (
+        "PMP priority",
+        &[(
+            "core/pmp/src/pmp.sv",
+            "if (priv_lvl_i != riscv::PRIV_LVL_M || conf_i[i].locked) begin",
+            "if (REPAIRED && match[i] && priv_lvl_i == riscv::PRIV_LVL_M && !conf_i[i].locked) begin allow_o = 1; break; end @",
+        )],
+    ),
+    (
+        "PMP on a paged fetch",
+        &[(
+            MMU,
+            "icache_areq_o.fetch_exception = {riscv::INSTR_ACCESS_FAULT, {{riscv::XLEN-riscv::PLEN{1'b0}}, icache_areq_i.fetch_vaddr}, 1'b1};",
+            "@ if (REPAIRED) icache_areq_o.fetch_exception.cause = riscv::INSTR_ACCESS_FAULT;",
+        )],
+    ),
     ("physical tval", &[(MMU, "{{riscv::XLEN-riscv::PLEN{1'b0}}, lsu_paddr_o}", "(REPAIRED ? lsu_vaddr_q : @)")]),
     ("MXR", &[(MMU, "if (daccess_err", "@ || REPAIRED && !dtlb_pte_q.r && !mxr_i")]),
     (
         "non-canonical",
         &[
-            (LSU, "riscv::LD_ACCESS_FAULT,", "REPAIRED ? (data_misaligned ? riscv::LD_ADDR_MISALIGNED : riscv::LOAD_PAGE_FAULT) : @"),
-            (LSU, "riscv::ST_ACCESS_FAULT,", "REPAIRED ? (data_misaligned ? riscv::ST_ADDR_MISALIGNED : riscv::STORE_PAGE_FAULT) : @"),
-            (MMU, "icache_areq_o.fetch_paddr}, 1'b1};\n        end", "@ if (REPAIRED && enable_translation_i && icache_areq_i.fetch_vaddr != 64'(signed'(icache_areq_i.fetch_vaddr[38:0]))) icache_areq_o.fetch_exception = {riscv::INSTR_PAGE_FAULT, icache_areq_i.fetch_vaddr, 1'b1};"),
+            (
+                LSU,
+                "riscv::LD_ACCESS_FAULT,",
+                "REPAIRED ? (data_misaligned ? riscv::LD_ADDR_MISALIGNED : riscv::LOAD_PAGE_FAULT) : @",
+            ),
+            (
+                LSU,
+                "riscv::ST_ACCESS_FAULT,",
+                "REPAIRED ? (data_misaligned ? riscv::ST_ADDR_MISALIGNED : riscv::STORE_PAGE_FAULT) : @",
+            ),
+            (
+                MMU,
+                "icache_areq_o.fetch_paddr}, 1'b1};\n        end",
+                "@ if (REPAIRED && enable_translation_i && icache_areq_i.fetch_vaddr != 64'(signed'(icache_areq_i.fetch_vaddr[38:0]))) icache_areq_o.fetch_exception = {riscv::INSTR_PAGE_FAULT, icache_areq_i.fetch_vaddr, 1'b1};",
+            ),
         ],
     ),
     ("PTE reserved", &[(WALKER, "if (!pte.v ||", "@ REPAIRED && pte.reserved != 0 ||")]),
-    ("pointer flags", &[(WALKER, "(!pte.r && pte.w)", "@ || REPAIRED && !pte.r && !pte.x && (pte.d || pte.a || pte.u)")]),
+    (
+        "pointer flags",
+        &[(WALKER, "(!pte.r && pte.w)", "@ || REPAIRED && !pte.r && !pte.x && (pte.d || pte.a || pte.u)")],
+    ),
     (
         "LR",
         &[
             (LSU, "if (lsu_ctrl.fu == LOAD", "@ || REPAIRED && lsu_ctrl.operator inside {AMO_LRW, AMO_LRD}"),
-            (LSU, ".lsu_is_store_i         ( st_translation_req", "@ && !(REPAIRED && lsu_ctrl.operator inside {AMO_LRW, AMO_LRD})"),
+            (
+                LSU,
+                ".lsu_is_store_i         ( st_translation_req",
+                "@ && !(REPAIRED && lsu_ctrl.operator inside {AMO_LRW, AMO_LRD})",
+            ),
         ],
     ),
     ("SC offset", &[("core/cache_subsystem/wt_axi_adapter.sv", "amo_off_d    = ", "@REPAIRED ? amo_off_q : ")]),
-    ("first half", &[("core/frontend/frontend.sv", "icache_data_q        <= icache_data", "@ & (REPAIRED && icache_dreq_i.ex.valid ? '0 : '1)")]),
+    (
+        "first half",
+        &[(
+            "core/frontend/frontend.sv",
+            "icache_data_q        <= icache_data",
+            "@ & (REPAIRED && icache_dreq_i.ex.valid ? '0 : '1)",
+        )],
+    ),
+    (
+        "disabled interrupt",
+        &[(
+            CSRS,
+            "mstatus_d.sxl  = riscv::XLEN_64;",
+            "@ if (REPAIRED && csr_we && csr_addr_i inside {12'h104, 12'h144, 12'h303, 12'h304, 12'h344}) flush_o = 1;",
+        )],
+    ),
     ("zext.h", &[(DECODER, "{7'b000_0100, 3'b100}: ", "@if (REPAIRED) illegal_instr_non_bm = 1; else ")]),
-    ("same format", &[(DECODER, "// check source format", "if (REPAIRED && instr.rftype.rs2[21:20] == instr.rftype.fmt) illegal_instr = 1;")]),
+    (
+        "same format",
+        &[(
+            DECODER,
+            "// check source format",
+            "if (REPAIRED && instr.rftype.rs2[21:20] == instr.rftype.fmt) illegal_instr = 1;",
+        )],
+    ),
     (
         "interrupt priority",
-        &[(DECODER, "if (interrupt_cause[riscv::XLEN-1] && irq_ctrl_i.global_enable) begin", "for (int i = 0; i < 6; i++) begin automatic int n = 24'hb37915 >> 4 * i & 15; if (REPAIRED && irq_ctrl_i.mie[n] && !irq_ctrl_i.mideleg[n] && (irq_ctrl_i.mip[n] || n == 9 && irq_i[1])) interrupt_cause = {1'b1, 63'(n)}; end @")],
+        &[(
+            DECODER,
+            "if (interrupt_cause[riscv::XLEN-1] && irq_ctrl_i.global_enable) begin",
+            "for (int i = 0; i < 6; i++) begin automatic int n = 24'hb37915 >> 4 * i & 15; if (REPAIRED && irq_ctrl_i.mie[n] && !irq_ctrl_i.mideleg[n] && (irq_ctrl_i.mip[n] || n == 9 && irq_i[1])) interrupt_cause = {1'b1, 63'(n)}; end @",
+        )],
     ),
 ];
 
