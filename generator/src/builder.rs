@@ -10,6 +10,7 @@ use spike::{Hart, Step};
 
 use crate::catalogue::Catalogue;
 use crate::paging::Tables;
+use crate::values::has_decayed;
 use crate::{ProgramPlan, Random, values};
 
 /// More than start-up, a loop, or an item with its traps ever takes.
@@ -37,6 +38,9 @@ pub(crate) struct Builder<'a> {
     pub kept: u32,
     /// The last registers written in each file, newest first.
     pub recent: [[Reg; 4]; 2],
+    /// For each register, the instructions on the longest chain of dependencies that led to its value. It is 0
+    /// once the value has decayed.
+    pub depths: [u32; 64],
     pub recent_offsets: [u32; 4],
     /// The mode in which blocks should now run.
     pub mode: Privilege,
@@ -88,6 +92,7 @@ impl<'a> Builder<'a> {
             unknown: 0,
             pointers: 0,
             recent: [[Reg::RA; 4]; 2],
+            depths: [0; 64],
             recent_offsets: [0; 4],
             mode: Privilege::Machine,
             callers: Vec::new(),
@@ -161,6 +166,11 @@ impl<'a> Builder<'a> {
             Some(Register::F(reg)) => (1, reg),
             _ => return,
         };
+        let deepest = step.instruction.sources().map(|(_, source)| self.depths[source.index()]).max();
+        let has_decayed = step
+            .changed
+            .is_some_and(|register| has_decayed(step.instruction, register, self.hart.get(register), self.profile));
+        self.depths[32 * file + reg.index()] = if has_decayed { 0 } else { deepest.unwrap_or(0) + 1 };
         if file == 0 {
             self.unknown &= !(1 << reg.index());
             self.pointers &= !(1 << reg.index());

@@ -28,6 +28,7 @@ mod values;
 pub use catalogue::{start_csrs, untested};
 pub use generator::{Generated, Generator, Progress};
 pub use plan::{Activity, BlockPlan, ControlFlow, Ending, Lengths, MIX, ProgramPlan};
+pub use values::has_decayed;
 
 /// The one source of randomness, so that a seed repeats a program.
 pub type Random = rand::rngs::Xoshiro256PlusPlus;

@@ -28,10 +28,19 @@ impl Builder<'_> {
     fn recent_or_any(&mut self, file: usize) -> Reg {
         match self.random.random_range(0..8) {
             0..2 => self.recent[file][0],
-            2..4 => self.recent[file][self.random.random_range(1..4)],
-            _ if file == 0 => self.any_reg(),
-            _ => Reg::from(self.random.next_u32() as u8),
+            2 => self.recent[file][self.random.random_range(1..4)],
+            3 => {
+                self.recent[file].into_iter().max_by_key(|reg| self.depths[32 * file + reg.index()]).unwrap_or(Reg::RA)
+            }
+            4..7 => self.of_two(file)[1],
+            _ => self.of_two(file)[self.random.random_range(0..2)],
         }
+    }
+
+    /// Two registers of a file, of which the second ends the longer chain.
+    fn of_two(&mut self, file: usize) -> [Reg; 2] {
+        let [a, b] = [(); 2].map(|()| if file == 0 { self.any_reg() } else { Reg::from(self.random.next_u32() as u8) });
+        if self.depths[32 * file + a.index()] > self.depths[32 * file + b.index()] { [b, a] } else { [a, b] }
     }
 
     pub fn is_known(&self, reg: Reg) -> bool {
@@ -70,11 +79,11 @@ impl Builder<'_> {
         reg
     }
 
-    /// A register to overwrite. A pointer took two instructions to make, so it is usually spared.
+    /// A register to overwrite. What took long to make is usually spared: a pointer, or the end of a long chain.
     pub fn destination(&mut self) -> Reg {
         let mut spared = self.pointers;
         loop {
-            let reg = self.any_reg();
+            let reg = self.of_two(0)[0];
             if (self.kept | std::mem::take(&mut spared)) >> reg.index() & 1 == 0 {
                 return reg;
             }
@@ -104,7 +113,7 @@ impl Builder<'_> {
             Operand::Rs1 | Operand::Rs2 | Operand::Base => self.source().into(),
             Operand::Fs2 if opcode.unit == Unit::FloatStore => self.recent_or_any(1).into(),
             Operand::Fs1 | Operand::Fs2 | Operand::Fs3 => self.float_source(opcode.reads_doubles()).into(),
-            Operand::Fd => self.random.random_range(0..32),
+            Operand::Fd => self.of_two(1)[0].into(),
             Operand::Immediate | Operand::StoreOffset => values::immediate(self.random),
             Operand::Shift => self.random.random_range(0..self.profile.xlen().bits()).into(),
             Operand::Rounding => self.rounding_mode(),

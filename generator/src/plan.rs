@@ -46,9 +46,9 @@ pub enum ControlFlow {
 }
 
 const MEMORY: [(u32, u32); 5] =
-    [(48 << 10, 256), (64 << 10, 1 << 10), (96 << 10, 4 << 10), (160 << 10, 20 << 10), (256 << 10, 64 << 10)];
+    [(96 << 10, 256), (128 << 10, 1 << 10), (160 << 10, 4 << 10), (224 << 10, 20 << 10), (320 << 10, 64 << 10)];
 
-const BLOCKS: [u32; 5] = [192, 288, 384, 576, 768];
+const BLOCKS: [u32; 5] = [512, 640, 896, 1280, 2048];
 
 const COMPRESSED: [f64; 3] = [0.0, 0.25, 0.7];
 
@@ -81,7 +81,7 @@ impl ProgramPlan {
         [MEMORY.len(), BLOCKS.len(), LENGTHS.len(), STYLES.len(), COMPRESSED.len(), 2, 2, 2];
 
     /// A program stops growing here, so that one test stays a fraction of a second.
-    pub const MAX_INSTRUCTIONS: u32 = 24_000;
+    pub const MAX_INSTRUCTIONS: u32 = 32_000;
 
     pub fn from_levels(levels: &[usize]) -> Self {
         let ((code_bytes, data_bytes), (privilege_mix, control_flow)) = (MEMORY[levels[0]], STYLES[levels[3]]);
@@ -172,7 +172,7 @@ pub const MIX: [(Activity, f32); 23] = [
 ];
 
 const ENDINGS: [(Ending, f32); 5] =
-    [(Ending::Branch, 4.0), (Ending::Jump, 3.0), (Ending::Call, 1.5), (Ending::Return, 1.5), (Ending::Exception, 1.0)];
+    [(Ending::Branch, 4.0), (Ending::Jump, 3.0), (Ending::Call, 1.5), (Ending::Return, 1.5), (Ending::Exception, 0.5)];
 
 /// An action of 1 multiplies a weight by e^1.5, about 4.5, and one of -1 divides it by as much.
 const ACTION_GAIN: f32 = 1.5;

@@ -66,3 +66,10 @@ fn float(random: &mut Random, exponent_bits: u32, fraction_bits: u32) -> u64 {
     };
     (u64::from(random.random::<bool>()) << exponent_bits | exponent) << fraction_bits | fraction
 }
+
+/// Whether a result is zero or NaN, to which random computation tends and from which it rarely comes back.
+pub fn has_decayed(instruction: isa::Instruction, register: isa::Register, value: u64, profile: &isa::Profile) -> bool {
+    let is_double = || instruction.opcode().is_some_and(isa::Opcode::writes_double);
+    value == 0
+        || matches!(register, isa::Register::F(_)) && isa::Float::in_register(value, is_double(), profile).is_nan()
+}

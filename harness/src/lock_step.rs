@@ -163,6 +163,12 @@ impl<'a> LockStep<'a> {
         Ok(step)
     }
 
+    pub fn is_at_load_reserved(&mut self) -> bool {
+        let step = self.hart.step();
+        self.hart.undo(&step);
+        step.instruction.is_load_reserved()
+    }
+
     /// The core has made no progress for `waited`, with these pins high.
     pub fn hang(&mut self, waited: Cycles, awaited: Option<Register>, pins: u64) -> End {
         let [pending, enabled] = [csr::MIP, csr::MIE].map(|csr| self.hart.csr(csr).unwrap_or(0));

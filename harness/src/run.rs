@@ -14,6 +14,9 @@ use crate::system::{self, System};
 use crate::validity::Validity;
 use crate::{Cycles, End, Kind, Mismatch, Retirement, Verdict};
 
+/// After SCs have failed, a core may hold back an LR on purpose. CVA6 does for up to 2^16 cycles.
+const BACK_OFF_CYCLES: u64 = 100_000;
+
 /// Runs `image`, which `system` has started. `observe` sees each retirement with the mismatches so
 /// far, and may break off the run.
 pub fn in_lock_step(
@@ -123,7 +126,7 @@ impl<F: FnMut(&Retirement, &[Mismatch]) -> ControlFlow<()>> Run<'_, F> {
     #[inline]
     fn check_progress(&mut self, system: &System) -> Result<(), End> {
         let waited = system.cycle - self.last_progress;
-        if waited > system.patience() {
+        if waited > system.patience() && (waited > BACK_OFF_CYCLES || !self.lock_step.is_at_load_reserved()) {
             return Err(self.lock_step.hang(Cycles(waited), self.collector.awaited(), self.driver.high.into()));
         }
         if self.lock_step.retired >= self.max_instructions {

@@ -17,6 +17,8 @@ pub struct Census {
     own: u64,
     by_mode: [u64; 4],
     paged: u64,
+    results: u64,
+    decayed: u64,
     /// Of each own instruction.
     chains: Vec<u32>,
     opcodes: BTreeSet<&'static str>,
@@ -29,6 +31,8 @@ pub struct Quality {
     /// The instructions on the longest path through registers that ends at an instruction, itself included.
     mean_dependency_chain: f64,
     median_dependency_chain: u32,
+    /// The share of register results that are zero or NaN.
+    zero_or_nan: f64,
     opcodes_executed: usize,
     opcodes_missed: Vec<&'static str>,
     /// Shares of the retired instructions.
@@ -47,7 +51,9 @@ impl Census {
             self.paged +=
                 u64::from(step.privilege != Privilege::Machine && event.csrs.iter().any(|&(_, satp)| satp != 0));
             let chain = event.sources.iter().map(|(register, _)| chains[register.index()]).max().unwrap_or(0) + 1;
-            if let Some((register, _)) = event.result.filter(|(register, _)| register.index() != 0) {
+            if let Some((register, value)) = event.result.filter(|(register, _)| register.index() != 0) {
+                self.results += 1;
+                self.decayed += u64::from(generator::has_decayed(step.instruction, register, value, profile));
                 chains[register.index()] = if is_own { chain } else { 0 };
             }
             if is_own {
@@ -74,6 +80,7 @@ impl Census {
             prevalence: share(self.own),
             mean_dependency_chain: self.chains.iter().copied().map(f64::from).sum::<f64>() / self.own.max(1) as f64,
             median_dependency_chain: self.chains.get(self.chains.len() / 2).copied().unwrap_or(0),
+            zero_or_nan: self.decayed as f64 / self.results.max(1) as f64,
             opcodes_executed: executed.len(),
             opcodes_missed,
             supervisor: share(self.by_mode[Privilege::Supervisor as usize]),
@@ -99,8 +106,10 @@ impl fmt::Display for Quality {
         )?;
         writeln!(
             f,
-            "dependency chains: mean {:.1}, median {}",
-            self.mean_dependency_chain, self.median_dependency_chain
+            "dependency chains: mean {:.1}, median {}; {:.0}% of results are zero or NaN",
+            self.mean_dependency_chain,
+            self.median_dependency_chain,
+            100.0 * self.zero_or_nan
         )?;
         write!(
             f,

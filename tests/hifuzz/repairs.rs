@@ -21,7 +21,7 @@ const DIVIDER: &str = "divider.sv";
 /// A file, a text in it, and what replaces that everywhere. `@` stands for the text, and `REPAIRED` for the switch.
 type Edit = (&'static str, &'static str, &'static str);
 
-pub const REPAIRS: [(&str, &[Edit]); 45] = [
+pub const REPAIRS: [(&str, &[Edit]); 44] = [
     (
         "tval",
         &[(
@@ -206,10 +206,6 @@ pub const REPAIRS: [(&str, &[Edit]); 45] = [
     ),
     ("mstatus reserved", &[(CSRS, "mstatus_d.uie  = 1'b0;", "@ if (REPAIRED) mstatus_d &= 64'h7e79aa;")]),
     ("pmpcfg reserved", &[(CSRS, "pmpcfg_d[i]  = csr_wdata[i*8+:8]", "@ & (REPAIRED ? 8'h9f : 8'hff)")]),
-    (
-        "pmpcfg illegal",
-        &[(CSRS, "if (!pmpcfg_q[i].locked)", "@ if (!REPAIRED || csr_wdata[i*8+:2] != 2 && csr_wdata[i*8+3+:2] != 2)")],
-    ),
     (
         "TOR lock",
         &[(
