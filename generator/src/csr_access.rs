@@ -62,7 +62,13 @@ impl Builder<'_> {
 
     pub fn csr_access(&mut self) -> Result<()> {
         let list = if self.random.random_ratio(4, 5) { &self.catalogue.writable } else { &self.catalogue.readable };
-        let csr = (0..24).find_map(|_| list.choose(self.random).copied().filter(|&csr| self.is_likely_open(csr)));
+        // Counters that are shut, and the like, are left to now and then: each try is a trap.
+        let may_be_shut = self.random.random_ratio(1, 24);
+        let csr = (0..24).find_map(|_| {
+            list.choose(self.random)
+                .copied()
+                .filter(|&csr| csr.is_open_to(self.hart.privilege()) && (may_be_shut || !self.is_shut(csr)))
+        });
         let Some(csr) = csr else { return self.instruction(Unit::Alu) };
 
         let opcode = self.opcode(Unit::Csr);
@@ -85,18 +91,16 @@ impl Builder<'_> {
         self.emit_csr_instruction(instruction)
     }
 
-    /// Counters that are shut, and the like, are left to now and then: each try is a trap.
-    fn is_likely_open(&mut self, csr: Csr) -> bool {
+    fn is_shut(&self, csr: Csr) -> bool {
         let mode = self.hart.privilege();
         let is_enabled = |enable: Csr| {
             enable.is_open_to(mode) || self.hart.csr(enable).is_none_or(|bits| bits >> (csr.0 & 31) & 1 == 1)
         };
-        let is_shut = match csr.underlying() {
+        match csr.underlying() {
             csr::FCSR => self.status() & status::FS == 0,
             csr::SATP => !self.may_manage_paging(),
             _ => csr.is_user_counter() && !(is_enabled(csr::MCOUNTEREN) && is_enabled(csr::SCOUNTEREN)),
-        };
-        csr.is_open_to(mode) && (!is_shut || self.random.random_ratio(1, 8))
+        }
     }
 
     pub fn emit_csr_instruction(&mut self, instruction: Instruction) -> Result<()> {

@@ -9,7 +9,7 @@ use toolchain::Cache;
 use crate::common::*;
 
 /// For each fault, the text that it replaces, with `@` for that text in the replacement.
-const EDITS: [(&str, &str); 6] = [
+const EDITS: [(&str, &str); 12] = [
     // xor and or lose bit 17. As a fault of its own, they flip bit 40 if their first operand ends in 9.
     (
         "_logic_T_3 | _logic_T_8;",
@@ -26,7 +26,16 @@ const EDITS: [(&str, &str); 6] = [
         "ex_reg_rs_bypass_1 ? _ex_rs_T_12 : _ex_rs_T_13;",
         "planted::faults[6] && ex_reg_rs_bypass_1 && ex_reg_rs_lsb_1 == 1 ? _ex_rs_T_12 & ~64'h20 : @",
     ),
-    // Not a fault, but the repair of Rocket's own: minstret leaves out ecall and ebreak.
+    // M-mode takes interrupts whatever `mstatus.MIE` is. As a fault of its own, it never takes the timer's.
+    (
+        "_delegate_T | reg_mstatus_mie ? _m_interrupts_T_5 : 64'h0;",
+        "planted::faults[7] ? _m_interrupts_T_5 : planted::faults[8] && (_delegate_T | reg_mstatus_mie) ? _m_interrupts_T_5 & ~64'h80 : @",
+    ),
+    // Loads ignore MXR.
+    ("assign io_status_mxr = ", "@!planted::faults[9] && "),
+    // MPP takes the reserved value 2.
+    ("reg_mstatus_mpp <= 2'h0;", "reg_mstatus_mpp <= planted::faults[10] ? 2'h2 : 2'h0;"),
+    // The rest are not faults, but the repairs of Rocket's own. minstret leaves out ecall and ebreak.
     ("{{5'd0}, io_retire};", "planted::faults[5] && exception ? 6'd0 : @"),
 ];
 
