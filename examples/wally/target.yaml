@@ -35,7 +35,7 @@ interrupts:
 # An instruction commits or traps as it leaves the Memory stage, and writes its result in the next.
 retirement:
   ports:
-    - valid: ~dut.StallW & (dut.InstrValidM | dut.TrapM)
+    - valid: ~dut.StallW & (dut.InstrValidM & ~dut.StallM | dut.TrapM)
       pc: dut.PCM
       instruction: dut.InstrOrigM
       privilege: dut.PrivilegeModeW
@@ -94,3 +94,6 @@ profile:
     - name: vector-alignment
       reason: Vectored mode may align the base more strictly.
       rule: { vector_alignment: { bytes: 64 } }
+    - name: reservation
+      reason: A reservation may cover more than the bytes that LR read.
+      rule: { reservation: { bytes: 8 } }

@@ -1,7 +1,7 @@
 //! What was unusual about an access on whose trap the core and Spike disagree. One bug shows in many
 //! instructions and modes, but in few circumstances.
 
-use isa::{Cause, Operand, PAGE_BYTES, PmpEntry, Privilege, Pte, Register, Visit};
+use isa::{Cause, Opcode, Operand, PAGE_BYTES, PmpEntry, Privilege, Pte, Register, Visit};
 use spike::{Hart, Step};
 
 use crate::Kind;
@@ -48,8 +48,9 @@ impl Circumstance {
     }
 
     fn of_access(address: u64, mode: Privilege, step: &Step, kind: &Kind, hart: &Hart) -> Option<Self> {
+        let bytes = step.instruction.opcode().filter(|opcode| opcode.accesses_memory()).map_or(1, Opcode::access_bytes);
         let Some(space) = hart.address_space().filter(|_| mode != Privilege::Machine) else {
-            return Self::of_physical(address, mode, hart);
+            return Self::of_physical(address, bytes, mode, hart);
         };
         if space.scheme.canonical(address) != address {
             return Some(Self::Untranslatable("at a non-canonical address"));
@@ -69,7 +70,7 @@ impl Circumstance {
             if hart.profile().region(visit.address, 1).is_none() {
                 return Some(Self::Physical("where a page table is outside the memory map"));
             } else if step.cause().is_some_and(Cause::is_access_fault)
-                && Self::of_physical(visit.address, mode, hart).is_some()
+                && Self::of_physical(visit.address, space.scheme.entry_bytes(), mode, hart).is_some()
             {
                 return Some(Self::Physical("where a page table is in a PMP entry"));
             } else if let Some(words) = defect(visit) {
@@ -78,10 +79,10 @@ impl Circumstance {
         }
         let physical = space.physical(address, hart.walk(address).last()?);
         let is_about_pages = matches!(kind, Kind::Tval { .. }) || causes(step, kind).any(Cause::is_page_fault);
-        Self::of_physical(physical, mode, hart).filter(|_| !is_about_pages).or(Some(Self::Translated))
+        Self::of_physical(physical, bytes, mode, hart).filter(|_| !is_about_pages).or(Some(Self::Translated))
     }
 
-    fn of_physical(address: u64, mode: Privilege, hart: &Hart) -> Option<Self> {
+    fn of_physical(address: u64, bytes: u64, mode: Privilege, hart: &Hart) -> Option<Self> {
         if hart.profile().region(address, 1).is_none() {
             return Some(Self::Physical("outside the memory map"));
         }
@@ -95,7 +96,12 @@ impl Circumstance {
         let mut matching = (0..pmp.background()).filter(|&number| pmp.range(&entries, number).contains(&address));
         let is_locked = |number: usize| entries[number].has_all(PmpEntry::LOCKED);
         let first = matching.next();
+        let is_cut = |number| {
+            let range = pmp.range(&entries, number);
+            range.contains(&address) != range.contains(&(address + bytes - 1))
+        };
         let words = match first {
+            _ if (0..pmp.background()).any(is_cut) => "where a PMP entry covers part of an access",
             Some(first) if mode == Privilege::Machine && !is_locked(first) && matching.any(is_locked) => {
                 "where an unlocked PMP entry hides a locked one"
             }

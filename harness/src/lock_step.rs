@@ -125,7 +125,7 @@ impl<'a> LockStep<'a> {
             return Err(End::Undefined { pc: step.pc, reason });
         }
         let is_legal = |(expected, actual)| may_stand_for(expected, actual, step.instruction, self.hart);
-        let is_legal = step.cause().zip(core.cause).is_some_and(is_legal);
+        let is_legal = step.trap.zip(core.cause).is_some_and(is_legal);
         if !is_legal {
             self.report_about(
                 Kind::Trap { expected: step.cause(), actual: core.trapped.then_some(core.cause) },

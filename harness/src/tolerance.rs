@@ -4,16 +4,23 @@ use isa::{Cause, Instruction, Profile, Rule, op, sign_extend};
 use spike::{Hart, Step, Trap};
 
 /// Whether a core may report `actual` where Spike reports `expected`.
-pub fn may_stand_for(expected: Cause, actual: Cause, instruction: Instruction, hart: &Hart) -> bool {
-    let (access, page) = match expected {
-        Cause::LOAD_MISALIGNED => (Cause::LOAD_ACCESS, Cause::LOAD_PAGE),
-        Cause::STORE_MISALIGNED => (Cause::STORE_ACCESS, Cause::STORE_PAGE),
+pub fn may_stand_for(expected: Trap, actual: Cause, instruction: Instruction, hart: &Hart) -> bool {
+    let is_misaligned = instruction
+        .opcode()
+        .is_some_and(|opcode| opcode.accesses_memory() && !expected.tval.is_multiple_of(opcode.access_bytes()));
+    let [misaligned, access, page] = match expected.cause {
+        Cause::LOAD_MISALIGNED | Cause::LOAD_ACCESS if is_misaligned => {
+            [Cause::LOAD_MISALIGNED, Cause::LOAD_ACCESS, Cause::LOAD_PAGE]
+        }
+        Cause::STORE_MISALIGNED | Cause::STORE_ACCESS if is_misaligned => {
+            [Cause::STORE_MISALIGNED, Cause::STORE_ACCESS, Cause::STORE_PAGE]
+        }
         _ => return false,
     };
-    // A misaligned atomic may always be an access fault.
+    // A misaligned atomic may always give either trap, before translation or after.
     let may_fault = hart.profile().rules().any(|rule| matches!(rule, Rule::MisalignedMayFault));
-    (actual == access && (may_fault || instruction.is_atomic()))
-        || (actual == page && may_fault && hart.address_space().is_some())
+    (instruction.is_atomic() || (may_fault && expected.cause == misaligned))
+        && (actual == misaligned || actual == access || (actual == page && hart.address_space().is_some()))
 }
 
 pub fn allows_tval(trap: Trap, actual: u64, profile: &Profile) -> bool {

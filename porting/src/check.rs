@@ -69,7 +69,9 @@ pub fn check(core: &Core, interrupts: &[Interrupt], out: &mut dyn Write) -> Resu
     }
 
     if let Some(Ok(csrs)) = probed {
-        writeln!(out, "\n{}", Proposal::new(core, &csrs, csr_probe::zero_tvals(&mut harness))?)?;
+        let (zero_tvals, reservation) =
+            (csr_probe::zero_tvals(&mut harness), csr_probe::reservation_bytes(&mut harness));
+        writeln!(out, "\n{}", Proposal::new(core, &csrs, zero_tvals, reservation)?)?;
     }
     let titles = generated_mismatches(&mut harness)?;
     writeln!(

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use corpus::Image;
 use harness::Harness;
 use isa::csr::{self, status};
-use isa::{Csr, Instruction, Profile, Xlen, op};
+use isa::{Csr, Extension, Instruction, Profile, Rule, Xlen, op};
 use spike::Hart;
 
 use crate::freedom;
@@ -118,6 +118,37 @@ pub fn zero_tvals(harness: &mut Harness) -> Vec<u64> {
             && system.memory().read_u64(image.stop_address + RESULTS as u64) == 0
     };
     [(2, write_to_read_only), (3, op::EBREAK.with([]))].into_iter().filter(gives_zero).map(|(cause, _)| cause).collect()
+}
+
+/// The block in which an SC succeeds after `lr.w`, if that is more than the word and the profile says otherwise.
+pub fn reservation_bytes(harness: &mut Harness) -> Option<u64> {
+    const BLOCK: i64 = 0x400;
+    let (profile, system) = (harness.core().profile.clone(), &mut harness.system);
+    profile.region(profile.data.base, 1).filter(|region| profile.has(Extension::A) && region.takes_atomics())?;
+    let succeeds = |&offset: &u64| {
+        let places = [op::ADDI.with([12, DATA, BLOCK]), op::ADDI.with([13, 12, offset as i64])];
+        let pair = [op::LR_W.with([0, 10, 12]), op::SC_W.with([0, 10, 14, 13])];
+        // The second try finds its code and its data in the caches.
+        let tries = [op::ADDI.with([14, 0, 2])].into_iter().chain(pair);
+        let body: Vec<_> = places
+            .into_iter()
+            .chain(tries)
+            .chain([
+                op::ADDI.with([14, 14, -1]),
+                op::BNE.with([14, 0, -12]),
+                op::LW.with([10, 0, 13]),
+                samples::save(&profile, 10, 0),
+            ])
+            .collect();
+        let image = samples::program(&profile, &body, &samples::skipping_handler());
+        system.start(&image);
+        // An SC that has succeeded has also stored.
+        system.run_to_end(&image, system.patience())
+            && system.memory().read_u64(image.stop_address + RESULTS as u64) != 0
+    };
+    let bytes = 2 * (2..10).map(|bit| 1 << bit).take_while(succeeds).last()?;
+    (!profile.rules().any(|rule| matches!(rule, Rule::Reservation { bytes: known } if *known >= bytes)))
+        .then_some(bytes)
 }
 
 pub fn on_spike(hart: &mut Hart) -> Result<Csrs, String> {

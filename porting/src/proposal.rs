@@ -26,7 +26,7 @@ pub struct Proposal {
 }
 
 impl Proposal {
-    pub fn new(core: &Core, actual: &Csrs, mut zero_tvals: Vec<u64>) -> Result<Self> {
+    pub fn new(core: &Core, actual: &Csrs, mut zero_tvals: Vec<u64>, reservation: Option<u64>) -> Result<Self> {
         let mut proposal = Self::default();
         let mut profile = features(&core.profile, actual);
         if profile.validate().is_err() || core.spike.complaint(&profile)?.is_some() {
@@ -78,6 +78,10 @@ impl Proposal {
         if !zero_tvals.is_empty() {
             let rule = format!("tval_zero: {{ causes: {zero_tvals:?} }}");
             proposal.add(csr::MTVAL, "zero-tval", "A core may write zero to tval for any cause.", rule);
+        }
+        if let Some(bytes) = reservation {
+            let reason = "A reservation may cover more than the bytes that LR read.";
+            proposal.add(csr::MISA, "reservation", reason, format!("reservation: {{ bytes: {bytes} }}"));
         }
         Ok(proposal)
     }

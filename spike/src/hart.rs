@@ -176,7 +176,7 @@ impl Hart {
         }
         let changed = (raw.changed != 0).then(|| Register::from_index(raw.changed as usize));
         let RawStep { accrued_flags, flags, overwritten, .. } = raw;
-        Step {
+        let step = Step {
             pc,
             privilege,
             data_privilege: data_privilege(privilege, raw.old_status),
@@ -191,7 +191,21 @@ impl Hart {
             store,
             csr_write,
             unmodelled,
+        };
+        if instruction.is_atomic() && trap.is_none() { self.check_alignment(step) } else { step }
+    }
+
+    /// With Zicclsm, Spike lets a misaligned atomic through if its page is in its TLB, and otherwise refuses it.
+    #[cold]
+    fn check_alignment(&mut self, step: Step) -> Step {
+        let tval = self.before(&step, Register::X(step.instruction.reg(Operand::Base)));
+        if step.instruction.opcode().is_none_or(|opcode| tval.is_multiple_of(opcode.access_bytes())) {
+            return step;
         }
+        let cause = if step.instruction.is_load_reserved() { Cause::LOAD_ACCESS } else { Cause::STORE_ACCESS };
+        self.undo(&step);
+        self.take_trap(Trap { cause, tval });
+        Step { trap: Some(Trap { cause, tval }), ..step.idle() }
     }
 
     /// Whether a core may make this access in parts, of which only some fault. Its base must be unchanged.

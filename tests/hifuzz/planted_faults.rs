@@ -9,7 +9,7 @@ use toolchain::Cache;
 use crate::common::*;
 
 /// For each fault, the text that it replaces, with `@` for that text in the replacement.
-const EDITS: [(&str, &str); 12] = [
+const EDITS: [(&str, &str); 11] = [
     // xor and or lose bit 17. As a fault of its own, they flip bit 40 if their first operand ends in 9.
     (
         "_logic_T_3 | _logic_T_8;",
@@ -37,6 +37,8 @@ const EDITS: [(&str, &str); 12] = [
     ("reg_mstatus_mpp <= 2'h0;", "reg_mstatus_mpp <= planted::faults[10] ? 2'h2 : 2'h0;"),
     // The rest are not faults, but the repairs of Rocket's own. minstret leaves out ecall and ebreak.
     ("{{5'd0}, io_retire};", "planted::faults[5] && exception ? 6'd0 : @"),
+    // A page table beyond the physical addresses gives an access fault.
+    ("_resp_bits_ae_ptw = resp_ae_ptw", "@ || planted::faults[5] && resp_ae_final && !r_pte_r && !r_pte_x"),
 ];
 
 fn write_target(folder: &Path) {
@@ -46,6 +48,12 @@ fn write_target(folder: &Path) {
     for (old, new) in EDITS {
         assert!(rtl.contains(old), "{old}");
         rtl = rtl.replace(old, &new.replace('@', old));
+    }
+    // An empty TOR entry matches nothing.
+    for entry in 1..8 {
+        let (old, below) = (format!("io_pmp_{entry}_cfg_a[0] & _res_hit"), entry - 1);
+        rtl =
+            rtl.replace(&old, &format!("!(planted::faults[5] && io_pmp_{below}_addr >= io_pmp_{entry}_addr) & {old}"));
     }
     let package = r#"package planted; bit [31:0] faults = $c32("atoi(getenv(\"FAULTS\"))"); endpackage"#;
     fs::write(folder.join("faulty rocket.v"), format!("{package}\n{rtl}")).unwrap();
@@ -63,6 +71,10 @@ const UNDERFLOW: u32 = 1 << 3;
 const DIVIDER: u32 = 1 << 4;
 const REPAIR: u32 = 1 << 5;
 const FORWARDING: u32 = 1 << 6;
+const ALWAYS_ENABLED: u32 = 1 << 7;
+const NO_TIMER: u32 = 1 << 8;
+const NO_MXR: u32 = 1 << 9;
+const RESERVED_MODE: u32 = 1 << 10;
 
 fn run_with(faults: u32, folder: &Path, arguments: &str) -> Ran {
     let mut command = hifuzz(folder, &format!("{arguments} --target faulty.yaml"));
@@ -96,6 +108,24 @@ fn a_short_campaign_catches_and_reduces_each_planted_fault_and_nothing_once_rock
                 "{finding}"
             );
         }
+    }
+}
+
+#[test]
+fn faults_in_interrupts_paging_and_legal_values_are_caught() {
+    let folder = tempdir().unwrap();
+    write_target(folder.path());
+    let faults = REPAIR | NO_MXR | RESERVED_MODE;
+    for (faults, parts) in [
+        (
+            faults | ALWAYS_ENABLED,
+            &["taken although disabled", "a page fault instead of no trap", "wrong MPP read"][..],
+        ),
+        (REPAIR | NO_TIMER, &["an interrupt is never taken"]),
+    ] {
+        run_with(faults, folder.path(), &campaign(&faults.to_string()).replace(" 20 ", " 40 ")).exits(0);
+        let titles = titles(&folder.path().join(faults.to_string()));
+        assert!(parts.iter().all(|part| titles.iter().any(|title| title.contains(part))), "{titles:?}");
     }
 }
 
