@@ -3,14 +3,14 @@
 use std::collections::{HashSet, VecDeque};
 use std::mem::{Discriminant, discriminant};
 
-use isa::{Cause, Csr, Operand, Privilege, Reg, Register, csr, op};
+use isa::{Cause, Csr, Privilege, Reg, Register, csr, op};
 use spike::{Hart, Step, Trap};
 
 use crate::following::{adopt_csr, follow_store_conditional, follow_trap};
 use crate::history::History;
 use crate::interrupts::Interrupts;
 use crate::retirement::Sight;
-use crate::tolerance::{allows_tval, excuse_for_no_trap, is_narrowed, may_stand_for};
+use crate::tolerance::{CountSlack, allows_tval, excuse_for_no_trap, is_narrowed, may_stand_for};
 use crate::validity::Validity;
 use crate::{Circumstance, Cycles, End, Executed, Kind, Mismatch, Retirement};
 
@@ -29,8 +29,7 @@ pub struct LockStep<'a> {
     /// If there is one, every step is added to it.
     pub history: Option<History>,
     pub interrupts: Interrupts,
-    /// By how much `minstret` may be off. Whether an instruction that inhibits it still counts is left open.
-    slack: u64,
+    slack: CountSlack,
     recent: VecDeque<Executed>,
     /// The register that the last step changed, and what it held before.
     overwritten: Option<(Register, u64)>,
@@ -47,7 +46,7 @@ impl<'a> LockStep<'a> {
             retired: 0,
             history: None,
             interrupts: Interrupts::default(),
-            slack: 0,
+            slack: CountSlack::default(),
             recent: VecDeque::new(),
             overwritten: None,
             reported: HashSet::new(),
@@ -216,18 +215,7 @@ impl<'a> LockStep<'a> {
         self.overwritten = step.changed.map(|register| (register, self.hart.before(&step, register)));
         self.validity.check(&step, self.hart, self.cycle)?;
         self.interrupts.note(&step, self.hart, self.retired);
-        self.slack = match step.csr_write {
-            Some(write) if write.csr == csr::MCOUNTINHIBIT => {
-                self.slack.saturating_add((write.old ^ write.attempted) >> 2 & 1)
-            }
-            // Setting or clearing bits can make any difference of a small one.
-            Some(write)
-                if write.csr == csr::MINSTRET && self.slack > 0 && step.instruction.reg(Operand::Rd) == Reg::ZERO =>
-            {
-                u64::MAX
-            }
-            _ => self.slack,
-        };
+        self.slack.note(&step);
         if let Some(history) = &mut self.history {
             history.add(step, self.hart);
         }
@@ -243,13 +231,9 @@ impl<'a> LockStep<'a> {
         }
         let chosen = profile.core_chosen_bits(csr);
         expected = self.interrupts.nearest_legal(csr, [expected, actual], self.hart, core.levels);
-        if matches!(csr.underlying(), csr::MINSTRET | csr::MINSTRETH) && self.slack > 0 {
-            let distance = |a: u64, b: u64| a.wrapping_sub(b) & profile.xlen().mask();
-            if distance(expected, actual).min(distance(actual, expected)) <= self.slack {
-                adopt_csr(self.hart, step, expected, actual);
-                expected = actual;
-            }
-            self.slack *= u64::from(csr.underlying() == csr::MINSTRETH);
+        if self.slack.covers(csr, expected, actual, profile) {
+            adopt_csr(self.hart, step, expected, actual);
+            expected = actual;
         }
         expected & !chosen | actual & chosen
     }

@@ -1,6 +1,6 @@
-//! Where the specification lets a core's trap differ from Spike's.
+//! Where the specification lets a core's traps and counts differ from Spike's.
 
-use isa::{Cause, Instruction, Profile, Rule, op, sign_extend};
+use isa::{Cause, Csr, Instruction, Operand, Profile, Reg, Rule, csr, op, sign_extend};
 use spike::{Hart, Step, Trap};
 
 /// Whether a core may report `actual` where Spike reports `expected`.
@@ -40,5 +40,38 @@ pub fn excuse_for_no_trap(step: &Step) -> Option<&'static str> {
         Some(csr) if csr.is_custom() => Some("uses a custom CSR that the profile does not list"),
         _ if step.instruction.is(&op::WFI) => Some("uses a `wfi` that may end before it has to trap"),
         _ => None,
+    }
+}
+
+/// By how much `minstret` and `minstreth` may be off. Whether an instruction that inhibits the count is itself
+/// counted is left open.
+#[derive(Default)]
+pub struct CountSlack([u64; 2]);
+
+impl CountSlack {
+    fn half(csr: Csr) -> Option<usize> {
+        [csr::MINSTRET, csr::MINSTRETH].iter().position(|&half| half == csr.underlying())
+    }
+
+    #[inline]
+    pub fn note(&mut self, step: &Step) {
+        let Some(write) = step.csr_write else { return };
+        if write.csr == csr::MCOUNTINHIBIT {
+            self.0 = self.0.map(|slack| slack.saturating_add((write.old ^ write.attempted) >> 2 & 1));
+        } else if let Some(half) = Self::half(write.csr).filter(|&half| self.0[half] > 0) {
+            // Setting or clearing bits unseen can make any difference of a small one, and a write can undo a carry.
+            self.0[1] = self.0[1].saturating_add(1);
+            self.0[half] = if step.instruction.reg(Operand::Rd) == Reg::ZERO { u64::MAX } else { self.0[half] };
+        }
+    }
+
+    /// Whether it explains this reading, after which the core's count is known.
+    pub fn covers(&mut self, csr: Csr, expected: u64, actual: u64, profile: &Profile) -> bool {
+        let Some(half) = Self::half(csr).filter(|&half| self.0[half] > 0) else { return false };
+        let distance = |a: u64, b: u64| a.wrapping_sub(b) & profile.xlen().mask();
+        let is_covered = distance(expected, actual).min(distance(actual, expected)) <= self.0[half];
+        // A carry may still come early or late.
+        self.0[half] = u64::from(half == 1 && self.0[0] > 0);
+        is_covered
     }
 }

@@ -108,19 +108,6 @@ impl Ledger {
     ) -> Result<()> {
         for Suspect { mismatch, symptom, fingerprint, is_recheck } in std::mem::take(&mut sorted.suspects) {
             let diagnosis = triage.diagnose(harness, case, &case.mismatches[mismatch], &symptom)?;
-            if std::env::var("DBG").is_ok() {
-                eprintln!(
-                    "DBG {:.2} {} [{fingerprint}] {} step {} {}",
-                    toolchain::cpu_seconds(),
-                    diagnosis.cycles,
-                    diagnosis.cause.id,
-                    case.mismatches[mismatch].step,
-                    case.test_case.name()
-                );
-                if diagnosis.cycles > 150000 {
-                    case.test_case.write(&std::path::Path::new("/tmp/s/slow").join(case.test_case.name()))?;
-                }
-            } // DEBUG
             let (id, entry) = (diagnosis.cause.id.clone(), self.entries.entry(fingerprint.clone()).or_default());
             if is_recheck {
                 entry.rechecks += 1;
