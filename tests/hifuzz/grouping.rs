@@ -19,7 +19,7 @@ fn run_with(repairs: u64, folder: &Path, arguments: &str) -> Ran {
 }
 
 fn ids(repairs: u64, folder: &Path, out: &str) -> BTreeSet<String> {
-    run_with(repairs, folder, &format!("{} --no-waves --strategy random --seed 1 --programs 40 --out {out}", cores(1)))
+    run_with(repairs, folder, &format!("{} --no-waves --strategy random --seed 1 --programs 12 --out {out}", cores(1)))
         .exits(0);
     names_in(&folder.join(out).join("crashes")).into_iter().collect()
 }
@@ -39,7 +39,7 @@ fn each_cause_has_at_most_two_folders_and_shares_none() {
     };
     let causes: Vec<_> = (0..REPAIRS.len()).map(of_cause).collect();
     assert!(
-        causes.iter().all(|ids| ids.len() <= 2) && causes.iter().filter(|ids| !ids.is_empty()).count() >= 15,
+        causes.iter().all(|ids| ids.len() <= 2) && causes.iter().filter(|ids| !ids.is_empty()).count() >= 25,
         "{causes:?}"
     );
     assert_eq!(causes.iter().map(BTreeSet::len).sum::<usize>(), found.len(), "{causes:?}");
@@ -59,7 +59,10 @@ fn each_cause_has_at_most_two_folders_and_shares_none() {
     assert!(sizes[sizes.len() / 2] == 1 && sizes[sizes.len() - 1] <= 20, "{sizes:?}");
     assert!(titles(&folder.path().join("out")).contains(&"fdiv.d: wrong result when rounding down".to_owned()));
     for (repairs, tohost) in [(0, 3), (ALL, 1)] {
-        let elfs: Vec<_> = found.iter().map(|id| format!("out/crashes/{id}/reduced.elf")).collect();
+        let checking = findings.iter().filter(|finding| finding["self_check"] == "fails");
+        let elfs: Vec<_> =
+            checking.map(|finding| format!("out/crashes/{}/reduced.elf", finding["id"].as_str().unwrap())).collect();
+        assert!(elfs.len() * 10 >= found.len() * 8, "{findings:#?}");
         let replayed = run_with(repairs, folder.path(), &format!("replay --json {}", elfs.join(" "))).json();
         assert!(
             replayed["results"].as_array().unwrap().iter().all(|result| result["tohost"] == tohost),

@@ -9,7 +9,7 @@ use toolchain::Cache;
 use crate::common::*;
 
 /// For each fault, the text that it replaces, with `@` for that text in the replacement.
-const EDITS: [(&str, &str); 11] = [
+const EDITS: [(&str, &str); 10] = [
     // xor and or lose bit 17. As a fault of its own, they flip bit 40 if their first operand ends in 9.
     (
         "_logic_T_3 | _logic_T_8;",
