@@ -11,6 +11,7 @@ use spike::{Access, CsrWrite, Hart, Memory};
 
 use crate::final_memory::{SETTLING_CYCLES, Unsettled, settle, unwatched};
 use crate::system::{self, System};
+use crate::tolerance::CountSlack;
 use crate::validity::Validity;
 use crate::{Cycles, End, Executed, Kind, Mismatch, Verdict};
 
@@ -41,6 +42,7 @@ impl<'a> Reference<'a> {
         hart.reset();
         system::load(image, profile.reset_pc, &mut hart.memory);
         let chooses_tval = profile.rules().any(|rule| matches!(rule, Rule::TvalZero { .. } | Rule::AddressBits { .. }));
+        let mut slack = CountSlack::default();
         while self.steps < limit {
             *hart.reservation_mut() |= flip;
             let step = hart.advance();
@@ -48,8 +50,9 @@ impl<'a> Reference<'a> {
             self.validity.check(&step, hart, Cycles(self.steps))?;
             self.validity.check_progress(&step, hart)?;
             self.unsettled.note(&step, false, profile);
+            slack.note(&step);
             if let Some(csr) = step.instruction.csr().filter(|_| step.trap.is_none()) {
-                let free = if chooses_tval && matches!(csr, csr::MTVAL | csr::STVAL) {
+                let free = if slack.concerns(csr) || (chooses_tval && matches!(csr, csr::MTVAL | csr::STVAL)) {
                     u64::MAX
                 } else if let Some(CsrWrite { old, attempted, .. }) = self.validity.pending.read_back {
                     profile.core_chosen_bits(csr) | csr.probed_bits(step.privilege, profile) | old ^ attempted

@@ -1,5 +1,6 @@
 //! A target's manifest, and building the core that it describes.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -118,6 +119,8 @@ impl Manifest {
             self.interrupts.iter().all(|interrupt| interrupt.cause < 64),
             "the cause of an interrupt must be below 64"
         );
+        let causes: HashSet<_> = self.interrupts.iter().map(|interrupt| interrupt.cause).collect();
+        ensure!(causes.len() == self.interrupts.len(), "two interrupts have the same cause");
         ensure!(
             !self.bus.is_empty() || !self.arrays.is_empty(),
             "it needs a bus or arrays, through which to give the core a program"

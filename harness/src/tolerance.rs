@@ -65,6 +65,10 @@ impl CountSlack {
         }
     }
 
+    pub fn concerns(&self, csr: Csr) -> bool {
+        Self::half(csr).is_some_and(|half| self.0[half] > 0)
+    }
+
     /// Whether it explains this reading, after which the core's count is known.
     pub fn covers(&mut self, csr: Csr, expected: u64, actual: u64, profile: &Profile) -> bool {
         let Some(half) = Self::half(csr).filter(|&half| self.0[half] > 0) else { return false };

@@ -32,11 +32,11 @@ const WIDEST: [&str; 2] = ["rv32gcb_zicond", "rv64gcb_zicond"];
 #[test]
 fn every_opcode_has_spike_s_name_and_mask() {
     for hart in WIDEST.map(hart) {
-        let name = |instruction| hart.disassemble(instruction).split_whitespace().next().unwrap().to_owned();
+        let name = |instruction| hart.disassemble(instruction).split_whitespace().next().unwrap().replace(".rv32", "");
         for opcode in OPCODES.iter().filter(|opcode| opcode.widths.include(hart.profile().xlen())) {
             let instruction = plain(opcode);
             assert_eq!(name(instruction), opcode.name);
-            // Fences ignore their reserved fields, which the table keeps zero. Spike names a shift by 32 or more in RV32 too.
+            // Fences ignore their reserved fields, which the table keeps zero.
             let is_fixed = |bit: &u32| opcode.mask >> bit & 1 == 1 && opcode.unit != Unit::Fence;
             for bit in (0..32).filter(is_fixed) {
                 assert_ne!(name(Instruction(instruction.0 ^ 1 << bit)), opcode.name, "bit {bit} is an operand");

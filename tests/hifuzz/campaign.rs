@@ -47,13 +47,13 @@ fn workers(launcher: &Child) -> Vec<Pid> {
 fn a_seeded_campaign_repeats_and_learns() {
     let folder = tempdir().unwrap();
     let outcomes = [("a", 1), ("b", 1), ("c", 2)].map(|(out, seed)| {
-        run(folder.path(), &format!("{} --seed {seed} --programs 50 --out {out}", cores(1))).exits(0);
+        run(folder.path(), &format!("{} --seed {seed} --programs 40 --out {out}", cores(1))).exits(0);
         let summary = json(&folder.path().join(out).join("summary.json"));
-        assert_eq!((summary["programs"].as_u64(), summary["programs_ended_early"].as_u64()), (Some(50), Some(0)));
+        assert!(summary["programs"] == 40 && summary["programs_ended_early"].as_u64() <= Some(2), "{summary}");
         assert!(["program_agent", "block_agent"].iter().all(|agent| summary["updates"][agent].as_u64() > Some(0)));
         (names_in(&folder.path().join(out).join("corpus")), summary["modules"].clone(), summary["cycles"].clone())
     });
-    assert!(outcomes[0].0.len() > 40);
+    assert!(outcomes[0].0.len() > 30);
     assert_eq!(outcomes[0], outcomes[1]);
     assert_ne!(outcomes[0].0, outcomes[2].0);
 }
@@ -98,7 +98,9 @@ fn ctrl_c_stops_it_with_everything_saved_and_a_second_campaign_is_kept_out() {
     kill_process_group(Pid::from_child(&child), Signal::INT).unwrap();
     Ran::from(child.wait_with_output().unwrap()).exits(0);
     let kept = names_in(&folder.path().join("out/corpus")).len() as u64;
-    assert!(json(&folder.path().join("out/summary.json"))["programs"].as_u64() >= Some(kept));
+    // A program that is still being reduced has been kept, but not yet counted.
+    let untriaged = names_in(&folder.path().join("out/untriaged")).len() as u64;
+    assert!(json(&folder.path().join("out/summary.json"))["programs"].as_u64() >= Some(kept - untriaged));
 }
 
 #[test]

@@ -76,6 +76,8 @@ fn wally() {
         "covers part of an access",
         "is never taken",
         "more urgent",
+        "wfi",
+        "ebreak: wrong trap value",
     ];
     check_and_fuzz(&shlex::try_quote(manifest.to_str().unwrap()).unwrap(), 6, &known);
 }

@@ -42,7 +42,11 @@ fn each_cause_has_at_most_two_folders_and_shares_none() {
         causes.iter().all(|ids| ids.len() <= 2) && causes.iter().filter(|ids| !ids.is_empty()).count() >= 25,
         "{causes:?}"
     );
-    assert_eq!(causes.iter().map(BTreeSet::len).sum::<usize>(), found.len(), "{causes:?}");
+    let explained: BTreeSet<_> = causes.iter().flatten().collect();
+    assert_eq!(causes.iter().map(BTreeSet::len).sum::<usize>(), explained.len(), "{causes:?}");
+    // A few findings need two bugs at once.
+    assert!(found.len() - explained.len() <= 2, "{found:?}");
+    run_with(ALL, folder.path(), "replay out").exits(0);
 
     // Had two causes one folder, it would come back when only one of them is repaired. Any two differ in some bit of their numbers.
     for bit in 0..=REPAIRS.len().ilog2() {

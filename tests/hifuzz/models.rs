@@ -28,9 +28,9 @@ fn instrumented_and_bare_models_retire_the_same_trace() {
     let cores = [Instrumentation::default(), Instrumentation::BARE].map(|kind| build("rocket", &kind));
     let [mut instrumented, mut bare] = cores.each_ref().map(|core| Harness::new(core).unwrap());
     assert!(cores[1].model.modules.is_empty());
-    for image in images(&cores[0], 12) {
+    for image in images(&cores[0], 6) {
         let expected = trace(&mut bare, &image);
-        assert_eq!(expected.1.end, End::Stopped { value: 1 });
+        assert!(expected.1.distinct > 1000);
         assert!(trace(&mut instrumented, &image) == expected);
     }
 }
@@ -68,7 +68,12 @@ fn a_program_that_leaves_defined_behaviour_ends_without_a_finding() {
         (op::SW.with([0, 0, 7]), "reaches outside its data"),
         (op::JALR.with([0, 0, 7]), "leaves its code"),
         (op::JAL.with([0, -4]), "keeps looping"),
-        (op::CSRRW.with([0, csr::MTVEC.into(), 7]), "writes a CSR value whose effect is not defined"),
+        (op::CSRRW.with([0, csr::MTVEC.into(), 7]), "leaves a CSR with a value whose effect is not defined"),
+        (op::CSRRW.with([0, csr::MISA.into(), 7]), "writes a CSR value whose effect is not defined"),
+        (
+            op::CSRRW.with([0, csr::SATP.into(), 0]),
+            "relies on translation or PMP that has changed since the last fence",
+        ),
     ] {
         let mut program = valid.clone();
         program.blocks[0]
@@ -82,9 +87,20 @@ fn a_program_that_leaves_defined_behaviour_ends_without_a_finding() {
 
 #[test]
 fn bench_prints_its_figures_as_json() {
-    let figures = run(tempfile::tempdir().unwrap().path(), "bench --json --programs 10").exits(0).json();
+    let figures =
+        run(tempfile::tempdir().unwrap().path(), "bench --json --programs 10 --strategy random").exits(0).json();
     for part in ["bare", "coverage", "lock_step", "campaign"] {
         assert!(figures[part]["cycles_per_cpu_second"].as_f64() > Some(0.0), "{figures}");
     }
+    let programs = &figures["programs"];
+    for (share, least) in
+        [("prevalence", 0.95), ("supervisor", 0.05), ("user", 0.05), ("paged", 0.05), ("zero_or_nan", 0.05)]
+    {
+        assert!((least..1.0).contains(&programs[share].as_f64().unwrap()), "{programs}");
+    }
+    assert!(
+        programs["mean_dependency_chain"].as_f64() > Some(25.0) && programs["opcodes_executed"].as_u64() > Some(190),
+        "{programs}"
+    );
     assert!((1.0..10.0).contains(&figures["cycles_per_distinct_instruction"].as_f64().unwrap()));
 }

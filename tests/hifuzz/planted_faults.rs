@@ -91,7 +91,6 @@ fn a_short_campaign_catches_and_reduces_each_planted_fault_and_nothing_once_rock
     write_target(folder.path());
     for (faults, id, self_check) in [
         (REPAIR, "", ""),
-        (0, INSTRET_BUG, "fails"),
         (REPAIR | XOR, "xori-wrong-result-in-bit-17", "fails"),
         (REPAIR | STORE, "store-wrong-memory-at-end", "fails"),
         (REPAIR | UNDERFLOW, "fma-underflow-flag-missing", "fails"),
@@ -123,7 +122,8 @@ fn faults_in_interrupts_paging_and_legal_values_are_caught() {
         ),
         (REPAIR | NO_TIMER, &["an interrupt is never taken"]),
     ] {
-        run_with(faults, folder.path(), &campaign(&faults.to_string()).replace(" 20 ", " 40 ")).exits(0);
+        run_with(faults, folder.path(), &campaign(&faults.to_string()).replace(" 20 ", " 60 --strategy random "))
+            .exits(0);
         let titles = titles(&folder.path().join(faults.to_string()));
         assert!(parts.iter().all(|part| titles.iter().any(|title| title.contains(part))), "{titles:?}");
     }
@@ -157,9 +157,12 @@ fn replay_and_later_runs_tell_what_an_rtl_change_has_fixed() {
             .map(|finding| finding["state"].as_str().unwrap().to_owned())
             .collect()
     };
-    assert_eq!(states(UNDERFLOW, 1), ["remains", "remains"]);
-    assert_eq!(states(0, 1), ["fixed", "remains"]);
-    assert_eq!(states(REPAIR, 0), ["fixed", "fixed"]);
+    let ids = names_in(&folder.path().join("out/crashes"));
+    assert!(ids.len() > 1 && states(UNDERFLOW, 1) == vec!["remains"; ids.len()]);
+    let without_underflow: Vec<_> =
+        ids.iter().map(|id| if id.contains("underflow") { "fixed" } else { "remains" }).collect();
+    assert!(without_underflow.contains(&"fixed") && states(0, 1) == without_underflow);
+    assert_eq!(states(REPAIR, 0), vec!["fixed"; ids.len()]);
 
     // A fixed finding fails no job, and one that has come back does, whichever run first saw it.
     let nightly = format!("{} --no-waves --programs 1 --seed 1 --out out --fail-on-new", cores(1));

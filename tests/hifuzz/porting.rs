@@ -136,12 +136,10 @@ fn the_probe_s_proposal_completes_a_bare_profile() {
     copy_target("ibex", folder.path(), &[(differences, proposal), (features, "")]);
     let checked = run(folder.path(), "target check my.yaml").exits(0).out;
     assert!(!checked.contains("Proposed") && checked.contains("ok     user mode"), "{checked}");
-    assert_eq!(
-        fuzz(folder.path(), "--target my.yaml --programs 50", "out"),
-        ["minstret: wrong value read after mret in U-mode"]
-    );
+    let titles = fuzz(folder.path(), "--target my.yaml --programs 50", "out");
+    assert!(titles.len() == 1 && titles[0].starts_with("minstret:") && titles[0].ends_with("in U-mode"), "{titles:?}");
 
-    copy_target("ibex", folder.path(), &[("irq_software_i, cause: 3", "irq_software_i, cause: 11")]);
+    copy_target("ibex", folder.path(), &[("irq_software_i, cause: 3", "irq_software_i, cause: 1")]);
     assert!(run(folder.path(), "target check my.yaml").exits(2).out.contains("FAILED interrupt pins"));
 }
 

@@ -27,7 +27,7 @@ fn regions_and_unmapped_addresses_do_what_the_profile_says() {
         (with_io(", sizes: [1, 2]"), word, ends),
         (with_io(""), store, ends),
         (with_io(", misaligned: true"), store, "stopped with 0"),
-        (with_io(", misaligned: true, permissions: r"), store, faults),
+        (with_io(", permissions: r"), op::SH.with([5, 2, 5]), faults),
     ] {
         copy_target("ibex", folder.path(), &[(ROM, &memory)]);
         let vector = [set32(5, 0x10000), vec![op::CSRRW.with([0, isa::csr::MTVEC.into(), 5])]].concat();
