@@ -122,6 +122,8 @@ impl Hart {
         self.memory.clear();
         self.raw.reset();
         self.set_pc(self.profile.reset_pc);
+        // Spike's reset leaves off the extensions that a write of `misa` has turned off.
+        self.set_csr(csr::MISA, self.csr(csr::MISA).unwrap_or(0));
         // Spike opens all memory through entry 0, where the specification has every entry off.
         self.set_csr(csr::PMPCFG0, 0);
         self.set_csr(csr::PMPADDR0, 0);

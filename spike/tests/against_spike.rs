@@ -32,14 +32,15 @@ const WIDEST: [&str; 2] = ["rv32gcb_zicond", "rv64gcb_zicond"];
 #[test]
 fn every_opcode_has_spike_s_name_and_mask() {
     for hart in WIDEST.map(hart) {
-        let name = |instruction| hart.disassemble(instruction).split_whitespace().next().unwrap().replace(".rv32", "");
+        let name = |instruction| hart.disassemble(instruction).split_whitespace().next().unwrap().to_owned();
         for opcode in OPCODES.iter().filter(|opcode| opcode.widths.include(hart.profile().xlen())) {
             let instruction = plain(opcode);
-            assert_eq!(name(instruction), opcode.name);
+            let own = name(instruction);
+            assert_eq!(own.trim_end_matches(".rv32"), opcode.name);
             // Fences ignore their reserved fields, which the table keeps zero.
             let is_fixed = |bit: &u32| opcode.mask >> bit & 1 == 1 && opcode.unit != Unit::Fence;
             for bit in (0..32).filter(is_fixed) {
-                assert_ne!(name(Instruction(instruction.0 ^ 1 << bit)), opcode.name, "bit {bit} is an operand");
+                assert_ne!(name(Instruction(instruction.0 ^ 1 << bit)), own, "bit {bit} is an operand");
             }
         }
     }
@@ -122,4 +123,22 @@ fn accrued_flags_do_not_hide_an_instruction_s_own() {
     // 0 / 0 is invalid.
     let step = run(&mut hart, op::FDIV_D.with([1, 0, 0, 0]));
     assert_eq!((step.accrued_flags, step.flags, hart.csr(isa::csr::FFLAGS)), (0b10001, 0b10000, Some(0b10001)));
+}
+
+#[test]
+fn reset_brings_back_an_extension_that_misa_turned_off() {
+    let mut hart = hart("rv64gc");
+    run(&mut hart, op::CSRRCI.with([0, csr::MISA.into(), 1 << 2]));
+    assert!(run(&mut hart, Instruction::C_NOP).trap.is_some());
+    hart.reset();
+    assert!(run(&mut hart, Instruction::C_NOP).trap.is_none());
+}
+
+#[test]
+fn a_misaligned_atomic_traps_even_where_other_misaligned_accesses_do_not() {
+    let mut hart = hart("rv64g_zicclsm");
+    hart.set(Register::X(Reg::T0), 0x8001_0001);
+    assert!(run(&mut hart, op::SD.with([0, 0, 5])).trap.is_none());
+    assert_eq!(run(&mut hart, op::AMOADD_D.with([0, 6, 5, 5])).cause(), Some(Cause::STORE_ACCESS));
+    assert_eq!(hart.memory.read_u64(0x8001_0001), 0);
 }

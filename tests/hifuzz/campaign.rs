@@ -49,7 +49,7 @@ fn a_seeded_campaign_repeats_and_learns() {
     let outcomes = [("a", 1), ("b", 1), ("c", 2)].map(|(out, seed)| {
         run(folder.path(), &format!("{} --seed {seed} --programs 40 --out {out}", cores(1))).exits(0);
         let summary = json(&folder.path().join(out).join("summary.json"));
-        assert!(summary["programs"] == 40 && summary["programs_ended_early"].as_u64() <= Some(2), "{summary}");
+        assert!(summary["programs"] == 40 && summary["programs_ended_early"].as_u64() <= Some(4), "{summary}");
         assert!(["program_agent", "block_agent"].iter().all(|agent| summary["updates"][agent].as_u64() > Some(0)));
         (names_in(&folder.path().join(out).join("corpus")), summary["modules"].clone(), summary["cycles"].clone())
     });

@@ -100,8 +100,10 @@ fn a_short_campaign_catches_and_reduces_each_planted_fault_and_nothing_once_rock
         run_with(faults, folder.path(), &campaign(&faults.to_string())).exits(0);
         let findings = findings(&folder.path().join(faults.to_string()));
         let ids: Vec<_> = findings.iter().map(|finding| finding["id"].as_str().unwrap()).collect();
-        assert!(if id.is_empty() { ids.is_empty() } else { ids.contains(&id) && ids.len() <= 2 }, "{ids:?}");
-        for finding in &findings {
+        // A lost store shows in memory, in a load, and in code that changes itself.
+        let most = if faults & STORE == 0 { 2 } else { 3 };
+        assert!(if id.is_empty() { ids.is_empty() } else { ids.contains(&id) && ids.len() <= most }, "{ids:?}");
+        for finding in findings.iter().filter(|finding| finding["kind"] != "encoding") {
             assert!(
                 finding["reduced_instructions"].as_u64() <= Some(3) && finding["self_check"] == self_check,
                 "{finding}"

@@ -93,6 +93,9 @@ impl Cause {
                 [words.clone(), words]
             }
         };
+        // An atomic sees what a store has left just as a load does.
+        let is_reading = mismatch.at.instruction.is_atomic() && !mismatch.at.instruction.is_store_conditional();
+        let subject = if is_reading && symptom.kind == "result" && key.ends_with(STORE.1) { "load" } else { subject };
         Self::new(&format!("{subject} {fault}{key}"), format!("{}: {fault}{words}", title_name(mismatch)))
     }
 }
@@ -102,6 +105,7 @@ fn mode(event: &Event) -> Option<String> {
 }
 
 const RETURN: (u8, &str) = (0, "a change of mode");
+const STORE: (u8, &str) = (5, "a store");
 
 /// The words for a step, after a rank that puts rare kinds first.
 fn kind_of(event: &Event) -> (u8, &'static str) {
@@ -111,7 +115,7 @@ fn kind_of(event: &Event) -> (u8, &'static str) {
         _ if event.step.csr_write.is_some() => (2, "a CSR write"),
         Some(Unit::Atomic) => (3, "an atomic"),
         Some(Unit::Fence | Unit::System) => (4, "a fence"),
-        Some(Unit::Store | Unit::FloatStore) => (5, "a store"),
+        Some(Unit::Store | Unit::FloatStore) => STORE,
         Some(Unit::Divide | Unit::Multiply) => (6, "a multiplication or division"),
         _ if event.step.instruction.is_float_operation() => (7, "a floating-point instruction"),
         Some(Unit::Load) => (8, "a load"),

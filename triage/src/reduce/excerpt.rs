@@ -3,7 +3,7 @@
 //! Each step gets back the operands, the memory and the mode that it had, so leaving out the
 //! instruction that made an address or a value does not spoil the ones that use it.
 
-use corpus::{Image, Item, Layout, Program, Target};
+use corpus::{Block, Image, Item, Layout, Program, Target};
 use harness::{Event, Kind, LAG, Mismatch};
 use isa::{Cause, Operand, PAGE_BYTES, Privilege, Profile, Reg, RegionKind, Unit, csr, op};
 
@@ -14,6 +14,8 @@ const FOLDED_BYTES: u64 = 64 << 10;
 
 /// Rounds of a loop in which a core takes an interrupt that is due.
 const SHORT_WAIT: u64 = 24;
+
+const MAX_WAYS: u64 = 8;
 
 /// Room for floating-point values that an excerpt must load again.
 const SLOT_BYTES: u64 = 512;
@@ -92,12 +94,6 @@ impl<'a> Excerpts<'a> {
         let mut program = self.empty.clone();
         events.first().into_iter().for_each(|first| self.start_as(first, &mut program));
         let mut writer = Writer::new(self.layout, program);
-        // How a fetch across two pages faults can depend on what the cache holds there.
-        let is_straddling =
-            |event: &&Event| !event.step.was_fetched() && (event.step.pc + 2).is_multiple_of(PAGE_BYTES);
-        if let Some(fetch) = events.iter().find(|event| is_straddling(event) && !event.step.is_interrupt()) {
-            writer.call(self.layout.entry() + fetch.step.pc % PAGE_BYTES);
-        }
         let interrupts = events.iter().filter(|event| event.step.is_interrupt() || self.awaits_interrupt);
         let pins = interrupts.map(|event| event.core.map_or(0, |core| core.levels.lately)).reduce(|a, b| a | b);
         writer.raise(pins.unwrap_or(0));
@@ -106,7 +102,21 @@ impl<'a> Excerpts<'a> {
             writer.wait(if self.awaits_interrupt { LAG + SHORT_WAIT } else { SHORT_WAIT });
         }
         writer.push(Item::jump(Target::End));
-        writer.program
+        let is_straddling = |Event { step, .. }: &Event| {
+            step.cause().is_some_and(Cause::is_fetch_fault) && (step.pc + 2).is_multiple_of(PAGE_BYTES)
+        };
+        if events.iter().any(is_straddling) { self.after_straddling_jumps(writer.program) } else { writer.program }
+    }
+
+    /// How a fetch across two pages faults can depend on what the cache holds there. These jumps fill each way.
+    fn after_straddling_jumps(&self, mut program: Program) -> Program {
+        let first = (PAGE_BYTES - 2 - self.layout.code_address(0) % PAGE_BYTES) as u32;
+        let ways = (self.layout.code_bytes() / PAGE_BYTES / 2).min(MAX_WAYS) as u32;
+        let offset = |way: u32| first + way * PAGE_BYTES as u32;
+        program.blocks[0].offset = offset(ways) + 2;
+        let jumps = (0..ways).map(|way| Block { offset: offset(way), items: vec![Item::jump(Target::Block(way + 1))] });
+        program.blocks.splice(..0, jumps);
+        program
     }
 
     /// Gives the program the CSRs and page tables that `first` had.

@@ -65,7 +65,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Calls a landing, in any view.
-    pub fn call(&mut self, address: u64) {
+    fn call(&mut self, address: u64) {
         self.push(Item::Constant { rd: Reg::RA, value: address });
         self.push(Item::Instruction(op::JALR.with([Reg::RA.into(), 0, Reg::RA.into()])));
         (self.known[Reg::RA.index()], self.used[Reg::RA.index()]) =
