@@ -52,7 +52,9 @@ fn each_cause_has_at_most_two_folders_and_shares_none() {
     for bit in 0..=REPAIRS.len().ilog2() {
         let repaired: Vec<_> = (0..REPAIRS.len()).filter(|number| number >> bit & 1 == 1).collect();
         let again = ids(repaired.iter().map(|number| 1 << number).sum(), folder.path(), &format!("half-{bit}"));
-        for number in repaired {
+        // On a subnormal result, a lost remainder looks just like bits that are shifted out.
+        let has_remainder = repaired.iter().any(|&number| REPAIRS[number].0 == "remainder");
+        for number in repaired.into_iter().filter(|&number| has_remainder || REPAIRS[number].0 != "shifted-out bits") {
             assert!(causes[number].is_disjoint(&again), "{}: {again:?}", REPAIRS[number].0);
         }
     }

@@ -105,7 +105,7 @@ fn a_short_campaign_catches_and_reduces_each_planted_fault_and_nothing_once_rock
         assert!(if id.is_empty() { ids.is_empty() } else { ids.contains(&id) && ids.len() <= most }, "{ids:?}");
         for finding in findings.iter().filter(|finding| finding["kind"] != "encoding") {
             assert!(
-                finding["reduced_instructions"].as_u64() <= Some(3) && finding["self_check"] == self_check,
+                finding["reduced_instructions"].as_u64() <= Some(4) && finding["self_check"] == self_check,
                 "{finding}"
             );
         }

@@ -56,7 +56,9 @@ impl Cause {
         // These have their condition in the fault. Other steps only set it up.
         let is_named = has_circumstance(mismatch)
             && (mismatch.circumstance != Some(Circumstance::Translated) || symptom.kind == "tval");
-        if is_named || event_name(mismatch) == Some("interrupt") {
+        // An SC's outcome depends on timing, which any other step changes.
+        let is_timed = mismatch.at.instruction.is_store_conditional() && symptom.kind == "result";
+        if is_named || is_timed || event_name(mismatch) == Some("interrupt") {
             return Self::new(&format!("{subject} {fault}"), format!("{}: {fault}", title_name(mismatch)));
         }
         if is_diffuse(&mismatch.kind) {
