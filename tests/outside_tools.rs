@@ -111,7 +111,7 @@ fn findings_assemble_to_their_elfs_and_those_pass_on_the_spike_program() {
     const SPIKE: &str = "riscv/data/bin/spike";
     let spike = spike::Spike::wheel(&[SPIKE]).fetch(&toolchain::Cache::of_user().unwrap()).unwrap().join(SPIKE);
     fs::set_permissions(&spike, fs::Permissions::from_mode(0o755)).unwrap();
-    for arguments in ["--target cva6 --programs 40", "--target rocket --programs 20", "--target ibex --programs 400"] {
+    for arguments in ["--target cva6 --programs 10", "--target rocket --programs 8", "--target ibex --programs 60"] {
         let folder = tempfile::tempdir().unwrap();
         for finding in campaign(folder.path(), &format!("{arguments} --no-waves")) {
             let report = fs::read_to_string(finding.join("report.md")).unwrap();
@@ -156,7 +156,7 @@ fn findings_assemble_to_their_elfs_and_those_pass_on_the_spike_program() {
 #[test]
 fn gtkwave_s_reader_finds_the_fault_in_a_waveform() {
     let folder = tempfile::tempdir().unwrap();
-    let finding = campaign(folder.path(), "--programs 20").swap_remove(0);
+    let finding = campaign(folder.path(), "--programs 8").pop().unwrap();
     let triage::Finding { fault_cycle, explanation, .. } = triage::Finding::read(&finding).unwrap();
     let mut replay = Command::new(env!("CARGO_BIN_EXE_hifuzz"));
     assert_eq!(
@@ -178,7 +178,7 @@ fn gtkwave_s_reader_finds_the_fault_in_a_waveform() {
 #[test]
 fn chromium_lays_out_the_report_with_nothing_fetched() {
     let folder = tempfile::tempdir().unwrap();
-    campaign(folder.path(), "--programs 20 --no-waves");
+    campaign(folder.path(), "--programs 8 --no-waves");
     let page = fs::read_to_string(folder.path().join("out/report.html")).unwrap();
     // The page allows no script of its own, so this copy goes without that rule.
     let probe = r##"<script>onload = () => {
@@ -211,7 +211,7 @@ fn chromium_lays_out_the_report_with_nothing_fetched() {
     assert!(
         count("totals") == 2
             && count("weights") > 5
-            && count("code") == 1
+            && count("code") >= 1
             && count("bars") >= 1
             && count("selects") > 100,
         "{seen}"

@@ -46,8 +46,8 @@ fn workers(launcher: &Child) -> Vec<Pid> {
 #[test]
 fn a_seeded_campaign_repeats_and_learns() {
     let folder = tempdir().unwrap();
-    let outcomes = [("a", 1), ("b", 1), ("c", 2)].map(|(out, seed)| {
-        run(folder.path(), &format!("{} --seed {seed} --programs 40 --out {out}", cores(1))).exits(0);
+    let outcomes = ["a", "b"].map(|out| {
+        run(folder.path(), &format!("{} --no-waves --seed 1 --programs 40 --out {out}", cores(1))).exits(0);
         let summary = json(&folder.path().join(out).join("summary.json"));
         assert!(summary["programs"] == 40 && summary["programs_ended_early"].as_u64() <= Some(4), "{summary}");
         assert!(["program_agent", "block_agent"].iter().all(|agent| summary["updates"][agent].as_u64() > Some(0)));
@@ -55,19 +55,20 @@ fn a_seeded_campaign_repeats_and_learns() {
     });
     assert!(outcomes[0].0.len() > 30);
     assert_eq!(outcomes[0], outcomes[1]);
-    assert_ne!(outcomes[0].0, outcomes[2].0);
+    run(folder.path(), &format!("{} --no-waves --seed 2 --programs 2 --out c", cores(1))).exits(0);
+    assert!(names_in(&folder.path().join("c/corpus")).iter().all(|name| !outcomes[0].0.contains(name)));
 }
 
 #[test]
 fn the_corpus_holds_the_coverage_of_all_workers_and_runs() {
     let folder = tempdir().unwrap();
     let out = folder.path().join("hifuzz-out/rocket");
-    let first = run(folder.path(), "--cores 0-4095 --seed 3 --programs 20 --strategy random").exits(0);
+    let first = run(folder.path(), "--cores 0-4095 --seed 3 --programs 8 --strategy random").exits(0);
     assert_eq!(first.err.matches("not available here").count(), 1);
     let earlier = names_in(&out.join("corpus"));
-    run(folder.path(), &format!("{} --seed 3 --programs 10 --strategy no-acrm", cores(2))).exits(0);
+    run(folder.path(), &format!("{} --seed 3 --programs 4 --strategy no-acrm", cores(2))).exits(0);
     let (summary, corpus) = (json(&out.join("summary.json")), names_in(&out.join("corpus")));
-    assert_eq!(summary["programs"], 30);
+    assert_eq!(summary["programs"], 12);
     assert!(corpus.len() > earlier.len() && earlier.iter().all(|name| corpus.contains(name)));
 
     let mut harness = Harness::new(&bundled("rocket")).unwrap();

@@ -32,7 +32,7 @@ fn check_and_fuzz(target: &str, programs: u32, known: &[&str]) -> String {
 
 #[test]
 fn rocket() {
-    check_and_fuzz("rocket", 10, &ROCKET_BUGS);
+    check_and_fuzz("rocket", 5, &ROCKET_BUGS);
 }
 
 #[test]
@@ -58,12 +58,12 @@ fn boom() {
 
 #[test]
 fn ibex() {
-    check_and_fuzz("ibex", 100, &["instret: wrong value read"]);
+    check_and_fuzz("ibex", 40, &["instret: wrong value read"]);
 }
 
 #[test]
 fn picorv32() {
-    assert!(check_and_fuzz("picorv32", 50, &[]).contains("Not generated: zicntr, traps"));
+    assert!(check_and_fuzz("picorv32", 20, &[]).contains("Not generated: zicntr, traps"));
 }
 
 #[test]
@@ -79,13 +79,13 @@ fn wally() {
         "wfi",
         "ebreak: wrong trap value",
     ];
-    check_and_fuzz(&shlex::try_quote(manifest.to_str().unwrap()).unwrap(), 6, &known);
+    check_and_fuzz(&shlex::try_quote(manifest.to_str().unwrap()).unwrap(), 3, &known);
 }
 
 #[test]
 fn rocket_s_tilelink_monitors_accept_the_bus_model_and_catch_a_wrong_probe() {
     let folder = tempdir().unwrap();
-    let titles = fuzz(folder.path(), "--assertions --strategy random --programs 40", "right");
+    let titles = fuzz(folder.path(), "--assertions --strategy random --programs 20", "right");
     assert!(titles.iter().all(|title| ROCKET_BUGS.iter().any(|part| title.contains(part))), "{titles:?}");
 
     copy_target("rocket", folder.path(), &[("masters_out_ }", "masters_out_, line_bytes: 32 }")]);

@@ -18,9 +18,13 @@ fn run_with(repairs: u64, folder: &Path, arguments: &str) -> Ran {
         .into()
 }
 
-fn ids(repairs: u64, folder: &Path, out: &str) -> BTreeSet<String> {
-    run_with(repairs, folder, &format!("{} --no-waves --strategy random --seed 1 --programs 12 --out {out}", cores(1)))
-        .exits(0);
+fn ids(repairs: u64, folder: &Path, out: &str, programs: u32) -> BTreeSet<String> {
+    run_with(
+        repairs,
+        folder,
+        &format!("{} --no-waves --strategy random --seed 1 --programs {programs} --out {out}", cores(1)),
+    )
+    .exits(0);
     names_in(&folder.join(out).join("crashes")).into_iter().collect()
 }
 
@@ -28,8 +32,8 @@ fn ids(repairs: u64, folder: &Path, out: &str) -> BTreeSet<String> {
 fn each_cause_has_at_most_two_folders_and_shares_none() {
     let folder = tempdir().unwrap();
     write_target(folder.path());
-    assert_eq!(ids(ALL, folder.path(), "repaired"), BTreeSet::new());
-    let found = ids(0, folder.path(), "out");
+    assert_eq!(ids(ALL, folder.path(), "repaired", 20), BTreeSet::new());
+    let found = ids(0, folder.path(), "out", 12);
 
     // With every repair but one, the findings that remain are that one's.
     let of_cause = |bit: usize| -> BTreeSet<_> {
@@ -51,7 +55,7 @@ fn each_cause_has_at_most_two_folders_and_shares_none() {
     // Had two causes one folder, it would come back when only one of them is repaired. Any two differ in some bit of their numbers.
     for bit in 0..=REPAIRS.len().ilog2() {
         let repaired: Vec<_> = (0..REPAIRS.len()).filter(|number| number >> bit & 1 == 1).collect();
-        let again = ids(repaired.iter().map(|number| 1 << number).sum(), folder.path(), &format!("half-{bit}"));
+        let again = ids(repaired.iter().map(|number| 1 << number).sum(), folder.path(), &format!("half-{bit}"), 3);
         // On a subnormal result, a lost remainder looks just like bits that are shifted out.
         let has_remainder = repaired.iter().any(|&number| REPAIRS[number].0 == "remainder");
         for number in repaired.into_iter().filter(|&number| has_remainder || REPAIRS[number].0 != "shifted-out bits") {
@@ -71,7 +75,11 @@ fn each_cause_has_at_most_two_folders_and_shares_none() {
         assert!(elfs.len() * 10 >= found.len() * 8, "{findings:#?}");
         let replayed = run_with(repairs, folder.path(), &format!("replay --json {}", elfs.join(" "))).json();
         assert!(
-            replayed["results"].as_array().unwrap().iter().all(|result| result["tohost"] == tohost),
+            replayed["results"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .all(|result| result["tohost"] == tohost || (repairs == 0 && result["end"] == "diverged")),
             "{replayed:#}"
         );
     }

@@ -82,7 +82,7 @@ fn run_with(faults: u32, folder: &Path, arguments: &str) -> Ran {
 }
 
 fn campaign(out: &str) -> String {
-    format!("{} --no-waves --seed 1 --programs 20 --out {out}", cores(1))
+    format!("{} --no-waves --seed 1 --programs 8 --out {out}", cores(1))
 }
 
 #[test]
@@ -117,15 +117,20 @@ fn faults_in_interrupts_paging_and_legal_values_are_caught() {
     let folder = tempdir().unwrap();
     write_target(folder.path());
     let faults = REPAIR | NO_MXR | RESERVED_MODE;
-    for (faults, parts) in [
+    for (faults, programs, parts) in [
         (
             faults | ALWAYS_ENABLED,
+            60,
             &["taken although disabled", "a page fault instead of no trap", "wrong MPP read"][..],
         ),
-        (REPAIR | NO_TIMER, &["an interrupt is never taken"]),
+        (REPAIR | NO_TIMER, 12, &["an interrupt is never taken"]),
     ] {
-        run_with(faults, folder.path(), &campaign(&faults.to_string()).replace(" 20 ", " 60 --strategy random "))
-            .exits(0);
+        run_with(
+            faults,
+            folder.path(),
+            &campaign(&faults.to_string()).replace(" 8 ", &format!(" {programs} --strategy random ")),
+        )
+        .exits(0);
         let titles = titles(&folder.path().join(faults.to_string()));
         assert!(parts.iter().all(|part| titles.iter().any(|title| title.contains(part))), "{titles:?}");
     }

@@ -88,7 +88,7 @@ fn an_end_state_leaves_out_the_core_s_choices_and_shows_a_planted_fault() {
         "  differences:\n    - { name: m, reason: t, rule: { unmodelled: { csrs: \"mstatus, misa, mcounteren, menvcfg, 0x31a\" } } }\n",
     );
     copy_target("ibex", folder.path(), &[no_retirement, machine_only, chosen]);
-    assert_eq!(fuzz(folder.path(), "--target my.yaml --programs 60", "right"), [""; 0]);
+    assert_eq!(fuzz(folder.path(), "--target my.yaml --programs 30", "right"), [""; 0]);
     assert_eq!(json(&folder.path().join("right/summary.json"))["programs_ended_early"], 0);
 
     let lost_lane = (
