@@ -109,7 +109,7 @@ pub fn within_a_page(
     matches!(mismatch.circumstance, Some(Circumstance::Straddling(_))).then_some(())?;
     let mut fetch = victim.clone();
     fetch.step.pc =
-        victim.step.pc & !(PAGE_BYTES - 1) | (Layout::new(trials.profile).landing_line().end - 4) % PAGE_BYTES;
+        victim.step.pc / PAGE_BYTES * PAGE_BYTES + (Layout::new(trials.profile).landing_line().end - 4) % PAGE_BYTES;
     let found = trials
         .mismatches(&excerpts.program(std::slice::from_ref(&fetch)))
         .into_iter()
