@@ -151,9 +151,10 @@ impl Builder<'_> {
     }
 
     fn rounding_mode(&mut self) -> i64 {
+        // With a reserved mode in `frm` it traps, which is worth seeing only now and then.
         let is_dynamic = self.random.random_ratio(1, 3)
-            // With a reserved mode in `frm` it traps, which is worth seeing only now and then.
-            && (self.hart.csr(csr::FRM) < Some(ROUNDING_MODES) || (self.profile.traps_on_reserved_rounding() && self.random.random_ratio(1, 128)));
+            && (self.hart.csr(csr::FRM) < Some(ROUNDING_MODES)
+                || (self.profile.traps_on_reserved_rounding() && self.random.random_ratio(1, 128)));
         if is_dynamic { DYNAMIC_ROUNDING } else { self.random.random_range(0..ROUNDING_MODES as i64) }
     }
 }
